@@ -1,0 +1,6 @@
+//! Tests against real servers. `tests/live/run` installs the servers and runs them.
+
+#![cfg(feature = "cli")]
+
+mod gtid;
+mod server;
