@@ -1,1 +1,62 @@
 //! MySQL's binary JSON.
+//!
+//! [`Json`] is a view of a document's bytes, read on demand. [`JsonValue`] is an owned tree, for
+//! building one. [`JsonDiffs`] is what a partial update logs in place of the new document.
+//! MariaDB stores JSON as text, so none of this applies to its logs.
+//!
+//! ```
+//! use binlog_codec::json::{Json, JsonValue, Node};
+//!
+//! let bytes = r#"{"tags":["a","b"],"id":7}"#.parse::<JsonValue>()?.to_bytes()?;
+//! let json = Json::from_bytes(&bytes);
+//! assert_eq!(json.to_text()?, r#"{"id": 7, "tags": ["a", "b"]}"#);
+//!
+//! let Node::Object(object) = json.root()? else { unreachable!() };
+//! assert_eq!(object.get("id")?, Some(Node::Int(7)));
+//! # Ok::<(), binlog_codec::Error>(())
+//! ```
+
+mod apply;
+mod container;
+mod diff;
+mod document;
+mod encode;
+mod node;
+mod number;
+mod parse;
+mod path;
+mod print;
+mod value;
+mod walk;
+
+pub use container::{Array, Object};
+pub use diff::{DiffOperation, JsonDiff, JsonDiffs};
+pub use document::Json;
+pub use node::Node;
+pub use value::JsonValue;
+pub use walk::Step;
+
+#[allow(unused_imports)]
+pub(crate) use {
+    number::{print_double, print_float},
+    print::print_string,
+};
+
+/// How deep servers let containers nest.
+const DEFAULT_DEPTH: u8 = 100;
+
+/// Depths are bytes, so that no setting lets recursion overflow the stack.
+#[inline]
+fn clamp_depth(depth: u16) -> u8 {
+    depth.try_into().unwrap_or(u8::MAX)
+}
+
+#[cold]
+fn too_deep() -> crate::Error {
+    crate::Error::limit("a JSON document is nested deeper than the limit")
+}
+
+#[inline]
+fn utf8(bytes: &[u8]) -> crate::Result<&str> {
+    std::str::from_utf8(bytes).map_err(|_| crate::Error::malformed("JSON text is not UTF-8"))
+}

@@ -1,0 +1,138 @@
+//! The view of a whole document.
+
+use std::fmt;
+
+use super::node::{self, Node};
+use super::walk::{self, Step};
+use super::{DEFAULT_DEPTH, clamp_depth, print, utf8};
+use crate::{Error, Result};
+
+/// A document in MySQL's binary form, checked only as it is read.
+///
+/// Equality compares bytes. A server that edits a document in place leaves stale bytes in it, so
+/// to compare contents, convert to [`JsonValue`](super::JsonValue).
+#[derive(Clone, Copy)]
+pub struct Json<'a> {
+    bytes: &'a [u8],
+    max_depth: u8,
+}
+
+impl<'a> Json<'a> {
+    /// A view of `bytes`. No bytes at all are JSON `null`.
+    #[inline]
+    pub fn from_bytes(bytes: &'a [u8]) -> Self {
+        Self { bytes, max_depth: DEFAULT_DEPTH }
+    }
+
+    /// The bytes as they were given.
+    #[inline]
+    pub fn as_bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+
+    /// Sets how many containers may nest. The default is 100, as in the server, and anything
+    /// past 255 counts as 255.
+    #[inline]
+    #[must_use]
+    pub fn with_max_depth(self, depth: u16) -> Self {
+        Self { max_depth: clamp_depth(depth), ..self }
+    }
+
+    /// The outermost value, in constant time.
+    ///
+    /// Entries of a forged document can share a child, which makes a full descent from here take
+    /// exponential time. [`walk`](Self::walk) and [`validate`](Self::validate) refuse those.
+    ///
+    /// # Errors
+    /// If that value is malformed. Its children are not looked at.
+    #[inline]
+    pub fn root(&self) -> Result<Node<'a>> {
+        match self.bytes.split_first() {
+            Some((&tag, data)) => node::read(tag, data, self.max_depth),
+            None => Ok(Node::Null),
+        }
+    }
+
+    /// Calls `visit` with every value and key in stored order, without allocating, in time
+    /// linear in the size of the document.
+    ///
+    /// # Errors
+    /// If the document is malformed or nested too deeply. Text is not checked to be UTF-8.
+    ///
+    /// # Example
+    /// ```
+    /// use binlog_codec::json::{Json, JsonValue, Node, Step};
+    ///
+    /// let bytes = r#"[1, {"a": 2}, "three"]"#.parse::<JsonValue>()?.to_bytes()?;
+    /// let mut sum = 0;
+    /// Json::from_bytes(&bytes).walk(|step| {
+    ///     if let Step::Value(Node::Int(number)) = step {
+    ///         sum += number;
+    ///     }
+    /// })?;
+    /// assert_eq!(sum, 3);
+    /// # Ok::<(), binlog_codec::Error>(())
+    /// ```
+    #[inline]
+    pub fn walk(&self, mut visit: impl FnMut(Step<'a>)) -> Result<()> {
+        self.try_walk(
+            #[inline(always)]
+            |step| {
+                visit(step);
+                Ok(())
+            },
+        )
+    }
+
+    #[inline]
+    pub(super) fn try_walk(&self, visit: impl FnMut(Step<'a>) -> Result<()>) -> Result<()> {
+        walk::walk(self.bytes, self.max_depth, visit)
+    }
+
+    /// Checks the whole document. If it passes, every way of reading it succeeds.
+    ///
+    /// # Errors
+    /// As [`walk`](Self::walk), and if text is not UTF-8, a double is not finite, or the keys of
+    /// an object are repeated or out of order.
+    pub fn validate(&self) -> Result<()> {
+        self.try_walk(|step| match step {
+            Step::Key(text) | Step::Value(Node::String(text)) => utf8(text).map(drop),
+            Step::Value(Node::Double(number)) => node::finite(number).map(drop),
+            Step::End(Node::Object(object)) => object.check_order(),
+            _ => Ok(()),
+        })
+    }
+
+    /// The text that the server's `SELECT` prints.
+    ///
+    /// # Errors
+    /// As [`walk`](Self::walk), and if text is not UTF-8 or a double is not finite.
+    pub fn to_text(&self) -> Result<String> {
+        let mut text = Vec::with_capacity(self.bytes.len());
+        self.print(&mut text)?;
+        String::from_utf8(text).map_err(|_| Error::malformed("JSON text is not UTF-8"))
+    }
+
+    /// Appends the text, which is valid UTF-8, or on an error nothing.
+    pub(crate) fn print(&self, out: &mut Vec<u8>) -> Result<()> {
+        let start = out.len();
+        print::print_document(self, out).inspect_err(|_| out.truncate(start))
+    }
+}
+
+impl PartialEq for Json<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.bytes == other.bytes
+    }
+}
+
+impl Eq for Json<'_> {}
+
+impl fmt::Debug for Json<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.to_text() {
+            Ok(text) => write!(f, "Json({text})"),
+            Err(_) => write!(f, "Json(b\"{}\")", self.bytes.escape_ascii()),
+        }
+    }
+}
