@@ -36,7 +36,11 @@ impl Collation {
     ///
     /// Where MySQL and MariaDB number a name differently, the id is MySQL's.
     pub fn from_name(name: &str) -> Option<Self> {
-        let mut name = name.to_ascii_lowercase().replace("_croatian_mysql561_", "_croatian_");
+        let mut name = name.to_ascii_lowercase();
+        if name.starts_with('u') {
+            // MariaDB's name for MySQL's Croatian collations of the Unicode sets.
+            name = name.replace("_croatian_mysql561_", "_croatian_");
+        }
         if name.starts_with("utf8_") {
             name.insert_str("utf8".len(), "mb3");
         }

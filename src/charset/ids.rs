@@ -133,7 +133,7 @@ pub(super) static CHARSETS: [Option<Charset>; 3328] = {
     table
 };
 
-/// Every id with its full name. Of two ids with one name, MySQL's comes first.
+/// Every id with its full name, in order. Of two ids with one name, MySQL's is the lower.
 pub(super) fn names() -> Vec<(u16, String)> {
     let mut names = Vec::new();
     let mut add = |id: u16, charset: Charset, rest: &str| {
@@ -143,9 +143,9 @@ pub(super) fn names() -> Vec<(u16, String)> {
     for &(charset, collations) in IRREGULAR {
         for &(id, rest) in collations {
             add(id, charset, rest);
-            let usual = id == charset.default_collation().0 || id == 45;
+            let usual = id == charset.default_collation().0;
             match rest.strip_suffix("_ci") {
-                _ if charset == Charset::GB18030 => {}
+                _ if charset == Charset::GB18030 => {} // not in MariaDB
                 Some(stem) if usual => add(id + NOPAD, charset, &format!("{stem}_nopad_ci")),
                 None if rest == "bin" => add(id + NOPAD, charset, "nopad_bin"),
                 _ => {}

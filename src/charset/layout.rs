@@ -1,7 +1,8 @@
 //! Where characters begin and end.
 //!
-//! These are the rules by which a server accepts text into a column. They look at byte ranges
-//! only, so a well-formed code may still be unassigned, or be a surrogate.
+//! These are the rules by which MariaDB accepts text into a column. They look at byte ranges only,
+//! so a well-formed code may still be unassigned. MySQL also refuses ascii above 0x7f, and
+//! surrogates in any set but ucs2.
 
 /// How a character set groups bytes into characters.
 #[derive(Clone, Copy, PartialEq)]

@@ -18,6 +18,8 @@ mod layout;
 #[cfg(feature = "charsets")]
 mod legacy;
 mod sets;
+#[cfg(test)]
+mod tests;
 mod unicode;
 
 use std::borrow::Cow;
