@@ -2,5 +2,6 @@
 
 #![cfg(feature = "cli")]
 
+mod charset;
 mod gtid;
 mod server;
