@@ -77,7 +77,7 @@ impl<'de> Visitor<'de> for Builder {
     }
 
     fn visit_u64<E>(self, value: u64) -> Result<JsonValue, E> {
-        Ok(i64::try_from(value).map_or(JsonValue::UInt(value), JsonValue::Int))
+        Ok(u32::try_from(value).map_or(JsonValue::UInt(value), |small| i64::from(small).into()))
     }
 
     fn visit_f64<E>(self, value: f64) -> Result<JsonValue, E> {

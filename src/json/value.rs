@@ -107,7 +107,8 @@ impl TryFrom<Json<'_>> for JsonValue {
 }
 
 /// Parses JSON text as the server does: the last of repeated keys wins, and a number is a double
-/// if it has a point or an exponent, or does not fit 64 bits.
+/// if it has a point or an exponent, or does not fit 64 bits. Integers are signed below 2^32,
+/// and unsigned from there up.
 impl FromStr for JsonValue {
     type Err = Error;
 
