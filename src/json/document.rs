@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::node::{self, Node};
 use super::walk::{self, Step};
-use super::{DEFAULT_DEPTH, clamp_depth, print, utf8};
-use crate::{Error, Result};
+use super::{DEFAULT_DEPTH, check_utf8, clamp_depth, not_utf8, print};
+use crate::Result;
 
 /// A document in MySQL's binary form, checked only as it is read.
 ///
@@ -96,7 +96,7 @@ impl<'a> Json<'a> {
     /// an object are repeated or out of order.
     pub fn validate(&self) -> Result<()> {
         self.try_walk(|step| match step {
-            Step::Key(text) | Step::Value(Node::String(text)) => utf8(text).map(drop),
+            Step::Key(text) | Step::Value(Node::String(text)) => check_utf8(text),
             Step::Value(Node::Double(number)) => node::finite(number).map(drop),
             Step::End(Node::Object(object)) => object.check_order(),
             _ => Ok(()),
@@ -109,14 +109,17 @@ impl<'a> Json<'a> {
     /// As [`walk`](Self::walk), and if text is not UTF-8 or a double is not finite.
     pub fn to_text(&self) -> Result<String> {
         let mut text = Vec::with_capacity(self.bytes.len());
-        self.print(&mut text)?;
-        String::from_utf8(text).map_err(|_| Error::malformed("JSON text is not UTF-8"))
+        print::print_document(self, &mut text)?;
+        String::from_utf8(text).map_err(|_| not_utf8())
     }
 
     /// Appends the text, which is valid UTF-8, or on an error nothing.
     pub(crate) fn print(&self, out: &mut Vec<u8>) -> Result<()> {
         let start = out.len();
-        print::print_document(self, out).inspect_err(|_| out.truncate(start))
+        // One check of the whole text is much faster than one for each string.
+        print::print_document(self, out)
+            .and_then(|()| check_utf8(&out[start..]))
+            .inspect_err(|_| out.truncate(start))
     }
 }
 

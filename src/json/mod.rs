@@ -26,6 +26,8 @@ mod number;
 mod parse;
 mod path;
 mod print;
+#[cfg(test)]
+mod tests;
 mod value;
 mod walk;
 
@@ -56,7 +58,17 @@ fn too_deep() -> crate::Error {
     crate::Error::limit("a JSON document is nested deeper than the limit")
 }
 
+#[cold]
+fn not_utf8() -> crate::Error {
+    crate::Error::malformed("JSON text is not UTF-8")
+}
+
 #[inline]
 fn utf8(bytes: &[u8]) -> crate::Result<&str> {
-    std::str::from_utf8(bytes).map_err(|_| crate::Error::malformed("JSON text is not UTF-8"))
+    std::str::from_utf8(bytes).map_err(|_| not_utf8())
+}
+
+#[inline]
+fn check_utf8(bytes: &[u8]) -> crate::Result<()> {
+    if bytes.is_ascii() { Ok(()) } else { utf8(bytes).map(drop) }
 }

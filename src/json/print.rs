@@ -5,15 +5,15 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::node::{Node, column, finite};
 use super::number::print_json_double;
-use super::{Json, Step, utf8};
+use super::{Json, Step};
 use crate::Result;
 use crate::wire::Put;
 
 /// The bytes in one 76-character line of base64.
 const BASE64_LINE: usize = 57;
 
+/// Leaves it to the caller to check that the text is UTF-8.
 pub(super) fn print_document(json: &Json<'_>, out: &mut Vec<u8>) -> Result<()> {
-    let start = out.len();
     // Every value is followed by a separator, and the last in its container takes it back.
     json.try_walk(
         #[inline(always)]
@@ -40,8 +40,7 @@ pub(super) fn print_document(json: &Json<'_>, out: &mut Vec<u8>) -> Result<()> {
         },
     )?;
     out.truncate(out.len() - 2);
-    // One check of the whole text is much faster than one for each string.
-    utf8(&out[start..]).map(drop)
+    Ok(())
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]

@@ -4,4 +4,5 @@
 
 mod charset;
 mod gtid;
+mod json;
 mod server;

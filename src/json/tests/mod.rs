@@ -1,0 +1,18 @@
+mod diffs;
+mod properties;
+mod reading;
+mod text;
+
+use super::{Json, JsonValue};
+
+fn bytes(text: &str) -> Vec<u8> {
+    text.parse::<JsonValue>().unwrap().to_bytes().unwrap()
+}
+
+fn text(bytes: &[u8]) -> String {
+    Json::from_bytes(bytes).to_text().unwrap()
+}
+
+fn nested(depth: usize) -> String {
+    "[".repeat(depth) + &"]".repeat(depth)
+}
