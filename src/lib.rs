@@ -3,13 +3,40 @@
 #![forbid(unsafe_code)]
 
 mod bytes;
+mod decode;
+mod encode;
 mod error;
+mod limits;
+mod macros;
+mod server;
+mod transaction;
+mod window;
 mod wire;
+mod zlib;
 
 pub mod charset;
+pub mod column;
+pub mod event;
 pub mod gtid;
 pub mod json;
+pub mod read;
+pub mod render;
+pub mod row;
+pub mod table;
 pub mod value;
+pub mod write;
 
 pub use bytes::Bytes;
+pub use decode::{Decoder, Events, Wrappers};
+pub use encode::Encoder;
 pub use error::{Error, ErrorKind, Result};
+pub use event::{Body, Event};
+pub use limits::Limits;
+pub use read::Reader;
+pub use server::{Server, Vendor};
+pub use value::Value;
+pub use write::Writer;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

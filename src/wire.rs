@@ -151,6 +151,15 @@ pub(crate) fn terminated(input: &[u8], length: impl TryInto<usize>) -> Parsed<'_
     Ok((input, name))
 }
 
+/// A field of `N` bytes, without the NULs that fill it.
+pub(crate) fn nul_padded<const N: usize>(input: &[u8]) -> Parsed<'_, &[u8]> {
+    take(input, N).map(|(input, field)| (input, without_trailing_zeros(field)))
+}
+
+pub(crate) fn without_trailing_zeros(bytes: &[u8]) -> &[u8] {
+    &bytes[..bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]
+}
+
 /// The integer of MySQL's serialization library: the trailing ones of the first byte count the
 /// bytes that follow.
 pub(crate) fn varint(input: &[u8]) -> Parsed<'_, u64> {
@@ -228,6 +237,14 @@ pub(crate) trait Put {
     fn put_terminated(&mut self, name: &[u8]) {
         self.put(name);
         self.put_u8(0);
+    }
+
+    fn put_nul_padded(&mut self, bytes: &[u8], size: usize, what: &str) -> Result<()> {
+        let too_long = || Error::invalid(format!("{what} is longer than {size} bytes"));
+        let padding = size.checked_sub(bytes.len()).ok_or_else(too_long)?;
+        self.put(bytes);
+        self.put(&vec![0; padding]);
+        Ok(())
     }
 
     #[inline]

@@ -90,11 +90,6 @@ impl Charset {
         self.spec().layout.valid_prefix(bytes, max_chars)
     }
 
-    #[inline]
-    pub(crate) fn is_utf8(self) -> bool {
-        matches!(self, Self::UTF8MB3 | Self::UTF8MB4)
-    }
-
     fn spec(self) -> &'static Spec {
         &SPECS[self.0 as usize]
     }

@@ -38,7 +38,6 @@ pub use node::Node;
 pub use value::JsonValue;
 pub use walk::Step;
 
-#[allow(unused_imports)]
 pub(crate) use {
     number::{print_double, print_float},
     print::print_string,

@@ -3,13 +3,11 @@
 use crate::wire::Put;
 
 /// Appends a DOUBLE with the fewest digits that read back the same.
-#[allow(dead_code)]
 pub(crate) fn print_double(number: f64, out: &mut Vec<u8>) {
     respell(ryu::Buffer::new().format(number), false, out);
 }
 
 /// Appends a FLOAT with the fewest digits that read back the same.
-#[allow(dead_code)]
 pub(crate) fn print_float(number: f32, out: &mut Vec<u8>) {
     respell(ryu::Buffer::new().format(number), false, out);
 }

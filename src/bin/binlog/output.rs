@@ -1,0 +1,44 @@
+//! The file that `-o` names.
+
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+
+use same_file::is_same_file;
+
+use crate::failure::{Failure, Outcome};
+
+/// Runs `write`, and puts its output at `path` only if it succeeds. `-` is standard output.
+pub(crate) fn write_to<'a>(
+    path: &Path,
+    mut inputs: impl Iterator<Item = &'a Path>,
+    write: impl FnOnce(&mut dyn Write) -> Outcome,
+) -> Outcome {
+    let in_output = |error: io::Error| Failure::in_file(path, error);
+    if path == "-" {
+        if io::stdout().is_terminal() {
+            return Err(Failure::Usage("a binary log cannot be written to a terminal".into()));
+        }
+        return write(&mut io::stdout().lock());
+    }
+    // A device or a pipe must not be replaced by a file.
+    if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
+        return write(&mut File::create(path).map_err(in_output)?);
+    }
+    if inputs.any(|input| input.is_file() && is_same_file(input, path).unwrap_or(false)) {
+        return Err(Failure::Usage(format!(
+            "{}: the output would overwrite an input",
+            path.display()
+        )));
+    }
+    let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
+    // `create_new` gives the permissions of any new file, where a temporary one would be private.
+    let mut file = tempfile::Builder::new()
+        .prefix(".binlog-")
+        .make_in(folder, |path| File::create_new(path))
+        .map_err(in_output)?;
+    write(&mut file)?;
+    file.as_file().sync_all().map_err(in_output)?;
+    file.persist(path).map_err(|failed| in_output(failed.error))?;
+    Ok(())
+}

@@ -1,0 +1,173 @@
+//! `binlog rewrite`.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use binlog_codec::event::Checksum;
+use binlog_codec::write::{Compression, Mask};
+use binlog_codec::{Event, Result, Value, Wrappers, Writer};
+
+use crate::failure::{Failure, Outcome, warn};
+use crate::input::{Input, SchemaArg, Visitor};
+use crate::output::write_to;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The log to write; - is standard output
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// Rebuild each row from its decoded values, as each event is from its fields
+    #[arg(long)]
+    reencode: bool,
+    /// Give every event this checksum
+    #[arg(long, ignore_case = true)]
+    checksum: Option<ChecksumArg>,
+    /// Give every event this server id
+    #[arg(long, value_name = "N")]
+    server_id: Option<u32>,
+    /// Expand compressed events
+    #[arg(long, conflicts_with = "compress")]
+    decompress: bool,
+    /// Compress as the log's server would
+    #[arg(long)]
+    compress: bool,
+    /// Put VALUE in this column of every row; NULL is SQL's, and names with dots go in backticks
+    #[arg(long, value_name = "DB.TABLE.COLUMN=VALUE", value_parser = assignment)]
+    set: Vec<Assignment>,
+    #[command(flatten)]
+    schema: SchemaArg,
+    #[command(flatten)]
+    input: Input,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum ChecksumArg {
+    None,
+    Crc32,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Assignment {
+    names: [String; 3],
+    value: Option<String>,
+}
+
+fn assignment(text: &str) -> Result<Assignment, &'static str> {
+    let (mut names, mut quoted) = (vec![String::new()], false);
+    let mut chars = text.char_indices().peekable();
+    while let Some((at, c)) = chars.next() {
+        match c {
+            '`' if !quoted || chars.next_if(|&(_, next)| next == '`').is_none() => quoted = !quoted,
+            '.' if !quoted => names.push(String::new()),
+            '=' if !quoted => {
+                let names = names
+                    .try_into()
+                    .map_err(|_| "it needs three names, as in shop.users.email=hidden")?;
+                let value = Some(&text[at + 1..]).filter(|&value| value != "NULL");
+                return Ok(Assignment { names, value: value.map(String::from) });
+            }
+            _ => names.last_mut().into_iter().for_each(|name| name.push(c)),
+        }
+    }
+    Err("it needs an = and a value, as in shop.users.email=hidden")
+}
+
+impl Args {
+    /// With no edit, the output is the input byte for byte.
+    fn has_edits(&self) -> bool {
+        self.checksum.is_some()
+            || self.server_id.is_some()
+            || self.decompress
+            || self.compress
+            || !self.set.is_empty()
+    }
+
+    fn writer<W: Write>(&self, out: W) -> Writer<W> {
+        let mut writer =
+            Writer::new(out).with_compression(match (self.compress, self.decompress) {
+                (true, _) => Compression::On,
+                (_, true) => Compression::Off,
+                _ => Compression::AsRead,
+            });
+        writer = match self.checksum {
+            Some(ChecksumArg::None) => writer.with_checksum(Checksum::NONE),
+            Some(ChecksumArg::Crc32) => writer.with_checksum(Checksum::CRC32),
+            None => writer,
+        };
+        writer = self.server_id.into_iter().fold(writer, Writer::with_server_id);
+        if self.has_edits() { writer } else { writer.verbatim() }
+    }
+
+    fn mask(&self) -> Option<Mask> {
+        let add =
+            |mask: Mask, Assignment { names: [database, table, column], value }: &Assignment| {
+                mask.set(database, table, column, Value::from(value.as_ref()))
+            };
+        (!self.set.is_empty()).then(|| self.set.iter().fold(Mask::new(), add))
+    }
+}
+
+pub(crate) fn run(args: &Args) -> Outcome {
+    if args.input.files.len() > 1 {
+        return Err(Failure::Usage("rewrite takes one log".into()));
+    }
+    let decoder = args.schema.decoder()?.with_wrappers(if args.has_edits() {
+        Wrappers::Open
+    } else {
+        Wrappers::Keep
+    });
+    let inputs = args.input.files.iter().map(PathBuf::as_path).chain(args.schema.path());
+    write_to(&args.output, inputs, |out| {
+        let mut rewriter = Rewriter {
+            writer: args.writer(out),
+            mask: args.mask(),
+            reencode: args.reencode,
+            warned: false,
+        };
+        args.input.visit(decoder, &mut rewriter)?;
+        rewriter
+            .mask
+            .map_or(Ok(()), Mask::finish)
+            .map_err(|error| Failure::in_file(&args.input.files[0], error))?;
+        rewriter.writer.finish().map(drop).map_err(|error| Failure::in_file(&args.output, error))
+    })
+}
+
+struct Rewriter<W> {
+    writer: Writer<W>,
+    mask: Option<Mask>,
+    reencode: bool,
+    warned: bool,
+}
+
+impl<W: Write> Visitor for Rewriter<W> {
+    fn event(&mut self, mut event: Event<'_>, path: &Path) -> Result<()> {
+        if self.reencode && !event.reencode()? && !std::mem::replace(&mut self.warned, true) {
+            let offset = event.offset().unwrap_or(0);
+            warn(
+                path,
+                format_args!(
+                    "from offset {offset}, rows that the log does not describe are copied as bytes; --schema may help"
+                ),
+            );
+        }
+        match &mut self.mask {
+            Some(mask) => mask.apply(event, |event| self.writer.write(event)),
+            None => self.writer.write(&event),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_assignment_keeps_odd_names_and_values() {
+        let parsed = assignment("`a.b`.`c``d`.e=x=`y`.z").unwrap();
+        assert_eq!(parsed.names, ["a.b", "c`d", "e"]);
+        assert_eq!(parsed.value.as_deref(), Some("x=`y`.z"));
+        assert_eq!(assignment("a.b.c=NULL").unwrap().value, None);
+        assert!(assignment("a.b=1").is_err() && assignment("a.b.c").is_err());
+    }
+}

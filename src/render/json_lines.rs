@@ -1,0 +1,305 @@
+//! A line of JSON for each changed row.
+
+use std::collections::HashMap;
+use std::io::Write;
+
+use super::{Lines, put_hex, put_number};
+use crate::json::{DiffOperation, Json, JsonDiffs, print_string};
+use crate::row::{Change, Operation, Row, Rows};
+use crate::table::{Column, Table};
+use crate::value::Text;
+use crate::wire::Put;
+use crate::{Body, Event, Result, Value};
+
+const MOST_CACHED_TABLES: usize = 1024;
+
+/// Prints each changed row as a line of JSON with `file`, `position`, `time`, `server_id`, `gtid`,
+/// `db`, `table`, `op`, `before` and `after`. An image has a key for each column that it logs.
+///
+/// | Column | Value |
+/// |---|---|
+/// | Integers, YEAR, BIT, FLOAT, DOUBLE | A number. An integer of unknown sign is read as signed. |
+/// | DECIMAL, temporals (in UTC), text, UUID, INET4, INET6 | The string that `SELECT` gives |
+/// | ENUM, SET | The labels, or the number if they are unknown |
+/// | Binary strings, GEOMETRY | `{"hex": "00ff"}` |
+/// | Strings of unknown character set | A string if they are UTF-8, otherwise `{"hex": ...}` |
+/// | Text that cannot be converted | `{"hex": ..., "collation": 4, "reason": "..."}` |
+/// | JSON | `{"json": "the server's text"}`, also after a partial update |
+/// | JSON diffs with no document before | `{"json_diffs": [{"op", "path", "json"}]}` |
+/// | VECTOR | An array of numbers |
+///
+/// Lines are buffered until [`flush`](Self::flush).
+#[derive(Debug)]
+pub struct JsonLines<W> {
+    lines: Lines<W>,
+    /// These two hold JSON text.
+    file: Vec<u8>,
+    gtid: Vec<u8>,
+    tables: HashMap<usize, Names>,
+    /// What all lines of an event start with.
+    prefix: Vec<u8>,
+    document: Vec<u8>,
+}
+
+/// A table's names as JSON text.
+#[derive(Debug)]
+struct Names {
+    /// It keeps the table's identity from being reused.
+    _table: Table,
+    table: Vec<u8>,
+    /// Each with a comma before and a colon after.
+    keys: Vec<Vec<u8>>,
+}
+
+fn quoted(text: &str) -> Vec<u8> {
+    let mut out = Vec::new();
+    print_string(text.as_bytes(), &mut out);
+    out
+}
+
+impl Names {
+    fn new(table: &Table) -> Self {
+        let key = |column: &Column| [b",", &quoted(&column.to_string())[..], b":"].concat();
+        Self {
+            _table: table.clone(),
+            table: [
+                &b",\"db\":"[..],
+                &quoted(table.database()),
+                b",\"table\":",
+                &quoted(table.name()),
+            ]
+            .concat(),
+            keys: table.columns().iter().map(key).collect(),
+        }
+    }
+}
+
+impl<W: Write> JsonLines<W> {
+    /// A printer to this writer.
+    pub fn new(out: W) -> Self {
+        let (file, gtid) = (b"null".into(), b"null".into());
+        Self {
+            lines: Lines::new(out),
+            file,
+            gtid,
+            tables: HashMap::new(),
+            prefix: Vec::new(),
+            document: Vec::new(),
+        }
+    }
+
+    /// Sets `file` for the events to come.
+    pub fn set_file(&mut self, name: &str) {
+        self.file = quoted(name);
+    }
+
+    /// Prints an event's rows. Give it every event, so that it sees the GTIDs.
+    ///
+    /// # Errors
+    /// If the event may hold rows that cannot be read, or writing fails. Earlier lines are kept.
+    pub fn write(&mut self, event: &Event<'_>) -> Result<()> {
+        if matches!(event.body, Body::Gtid(_) | Body::MariaGtid(_)) {
+            self.gtid.clear();
+        }
+        match &event.body {
+            Body::Gtid(start) => match &start.gtid {
+                Some(gtid) => write!(self.gtid, "\"{gtid}\"")?,
+                None => self.gtid.put(b"null"),
+            },
+            Body::MariaGtid(start) => write!(self.gtid, "\"{}\"", start.gtid(&event.header))?,
+            _ => {}
+        }
+        event.rows()?.map_or(Ok(()), |rows| self.write_rows(event, rows))
+    }
+
+    /// Writes out what is buffered.
+    ///
+    /// # Errors
+    /// If writing fails.
+    pub fn flush(&mut self) -> Result<()> {
+        self.lines.flush()
+    }
+
+    fn write_rows(&mut self, event: &Event<'_>, rows: &Rows<'_>) -> Result<()> {
+        if self.tables.len() > MOST_CACHED_TABLES {
+            self.tables.clear();
+        }
+        let names =
+            self.tables.entry(rows.table().identity()).or_insert_with(|| Names::new(rows.table()));
+        let prefix = &mut self.prefix;
+        prefix.clear();
+        prefix.put(b"{\"file\":");
+        prefix.put(&self.file);
+        prefix.put(b",\"position\":");
+        put_number(event.offset().unwrap_or(0), prefix);
+        prefix.put(b",\"time\":");
+        put_number(event.header.timestamp, prefix);
+        prefix.put(b",\"server_id\":");
+        put_number(event.header.server_id, prefix);
+        prefix.put(b",\"gtid\":");
+        prefix.put(&self.gtid);
+        prefix.put(&names.table);
+        prefix.put(match rows.operation() {
+            Operation::Insert => b",\"op\":\"insert\",\"before\":",
+            Operation::Update => b",\"op\":\"update\",\"before\":",
+            Operation::Delete => b",\"op\":\"delete\",\"before\":",
+        });
+
+        let mut changes = rows.changes();
+        while let Some(change) = changes.next_change()? {
+            self.lines.line(|out| {
+                out.put(prefix);
+                let mut printer = Printer { out, document: &mut self.document };
+                printer
+                    .change(change, names)
+                    .map_err(|error| event.locate(error.in_table(rows.table())))
+            })?;
+        }
+        Ok(())
+    }
+}
+
+struct Printer<'a> {
+    out: &'a mut Vec<u8>,
+    /// Room for a document's text before it is escaped.
+    document: &'a mut Vec<u8>,
+}
+
+impl Printer<'_> {
+    fn change(&mut self, change: &Change<'_>, names: &Names) -> Result<()> {
+        self.image(change.before(), None, names)?;
+        self.out.put(b",\"after\":");
+        self.image(change.after(), change.before(), names)?;
+        self.out.push(b'}');
+        Ok(())
+    }
+
+    fn image(
+        &mut self,
+        row: Option<Row<'_>>,
+        before: Option<Row<'_>>,
+        names: &Names,
+    ) -> Result<()> {
+        let Some(row) = row else {
+            self.out.put(b"null");
+            return Ok(());
+        };
+        let start = self.out.len();
+        for (column, value) in row.cells() {
+            self.out.put(&names.keys[column.index]);
+            match (value, before) {
+                (Value::JsonDiffs(diffs), Some(before)) => {
+                    self.diffs(diffs, &before.values()[column.index])
+                }
+                _ => self.value(value, column),
+            }
+            .map_err(|error| error.in_column(column))?;
+        }
+        // The brace takes the place of the first key's comma.
+        match self.out.get_mut(start) {
+            Some(comma) => *comma = b'{',
+            None => self.out.push(b'{'),
+        }
+        self.out.push(b'}');
+        Ok(())
+    }
+
+    #[inline]
+    fn value(&mut self, value: &Value<'_>, column: &Column) -> Result<()> {
+        match *value {
+            Value::Null | Value::Absent => self.out.put(b"null"),
+            Value::Int(number) => put_number(number, self.out),
+            Value::UInt(number) | Value::Bit(number) => put_number(number, self.out),
+            Value::RawInt(raw) => put_number(raw.signed(), self.out),
+            Value::Year(year) => put_number(year, self.out),
+            Value::Text(text) => self.text(text),
+            Value::RawString(bytes) if str::from_utf8(bytes).is_ok() => {
+                print_string(bytes, self.out)
+            }
+            Value::RawString(bytes) => self.hex(bytes, b"}"),
+            Value::Binary(binary) => self.hex(&binary.to_bytes(), b"}"),
+            Value::Geometry(geometry) => self.hex(geometry.as_bytes(), b"}"),
+            Value::Enum(_) | Value::Set(_) => match (column.label(value), *value) {
+                (Some(label), _) => print_string(label.as_bytes(), self.out),
+                (None, Value::Enum(index)) => put_number(index, self.out),
+                (None, Value::Set(mask)) => put_number(mask, self.out),
+                (None, _) => {}
+            },
+            Value::Json(document) => self.json(b"{\"json\":", document)?,
+            Value::JsonDiffs(diffs) => self.diffs(&diffs, &Value::Absent)?,
+            Value::Compressed(cell) => self.inflated(cell.inflate()?.as_value(), column)?,
+            Value::Float(number) if number.is_finite() => drop(value.print_plain(self.out)),
+            Value::Double(number) if number.is_finite() => drop(value.print_plain(self.out)),
+            Value::Vector(vector) if vector.iter().all(f32::is_finite) => vector.print(self.out),
+            // Among these are NaN and the infinities, which JSON has no number for.
+            _ => {
+                self.out.push(b'"');
+                value.print_plain(self.out);
+                self.out.push(b'"');
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn inflated(&mut self, value: Value<'_>, column: &Column) -> Result<()> {
+        self.value(&value, column)
+    }
+
+    fn text(&mut self, text: Text<'_>) {
+        match text.to_str() {
+            Ok(text) => print_string(text.as_bytes(), self.out),
+            Err(error) => {
+                self.hex(
+                    text.as_bytes(),
+                    format!(",\"collation\":{},\"reason\":", text.collation().0).as_bytes(),
+                );
+                print_string(error.to_string().as_bytes(), self.out);
+                self.out.push(b'}');
+            }
+        }
+    }
+
+    fn hex(&mut self, bytes: &[u8], end: &[u8]) {
+        self.out.put(b"{\"hex\":\"");
+        put_hex(bytes, self.out);
+        self.out.push(b'"');
+        self.out.put(end);
+    }
+
+    fn json(&mut self, start: &[u8], document: Json<'_>) -> Result<()> {
+        self.document.clear();
+        document.print(self.document)?;
+        self.out.put(start);
+        print_string(self.document, self.out);
+        self.out.push(b'}');
+        Ok(())
+    }
+
+    fn diffs(&mut self, diffs: &JsonDiffs<'_>, before: &Value<'_>) -> Result<()> {
+        if let Value::Json(before) = *before {
+            return self.json(b"{\"json\":", Json::from_bytes(&diffs.apply(before)?));
+        }
+        self.out.put(b"{\"json_diffs\":[");
+        for (index, diff) in diffs.iter().enumerate() {
+            let diff = diff?;
+            let operation = match diff.operation() {
+                DiffOperation::Replace => "replace",
+                DiffOperation::Insert => "insert",
+                DiffOperation::Remove => "remove",
+            };
+            write!(
+                self.out,
+                "{}{{\"op\":\"{operation}\",\"path\":",
+                if index > 0 { "," } else { "" }
+            )?;
+            print_string(diff.path().as_bytes(), self.out);
+            match diff.value() {
+                Some(document) => self.json(b",\"json\":", document)?,
+                None => self.out.push(b'}'),
+            }
+        }
+        self.out.put(b"]}");
+        Ok(())
+    }
+}

@@ -1,0 +1,146 @@
+//! Changing and removing rows in place.
+
+use super::{Change, Operation, Rows, encode};
+use crate::table::Table;
+use crate::value::{OwnedValue, Value};
+use crate::{Error, Result};
+
+/// What to do to one change. See [`Rows::edit`].
+///
+/// Columns are named as for [`Table::column`]. Values are copied, so they may be computed on the
+/// spot, and are [converted](crate::table::Column::convert) to their column's type.
+#[derive(Debug)]
+pub struct Edit<'a> {
+    table: &'a Table,
+    operation: Operation,
+    /// By image and column. Of two for one cell the later counts.
+    cells: Vec<(usize, usize, OwnedValue)>,
+    removed: bool,
+}
+
+impl Edit<'_> {
+    /// Replaces a column's value in every image that logs it.
+    ///
+    /// # Errors
+    /// If there is no such column, or the value is [`Value::Absent`].
+    pub fn set<'v>(&mut self, column: &str, value: impl Into<Value<'v>>) -> Result<()> {
+        let value = value.into();
+        self.set_before(column, value)?;
+        self.set_after(column, value)
+    }
+
+    /// Replaces a column's value in the before image, if there is one that logs it.
+    ///
+    /// # Errors
+    /// As [`set`](Self::set).
+    pub fn set_before<'v>(&mut self, column: &str, value: impl Into<Value<'v>>) -> Result<()> {
+        self.set_in((self.operation != Operation::Insert).then_some(0), column, value.into())
+    }
+
+    /// Replaces a column's value in the after image, if there is one that logs it.
+    ///
+    /// # Errors
+    /// As [`set`](Self::set).
+    pub fn set_after<'v>(&mut self, column: &str, value: impl Into<Value<'v>>) -> Result<()> {
+        let image = (self.operation != Operation::Delete).then(|| self.operation.images() - 1);
+        self.set_in(image, column, value.into())
+    }
+
+    /// Removes the change.
+    pub fn remove(&mut self) {
+        self.removed = true;
+    }
+
+    fn set_in(&mut self, image: Option<usize>, name: &str, value: Value<'_>) -> Result<()> {
+        let column = self
+            .table
+            .column(name)
+            .ok_or_else(|| Error::invalid("no column has this name").in_column(name))?;
+        if matches!(value, Value::Absent) {
+            return Err(Error::invalid("an edit cannot leave a column out").in_column(column));
+        }
+        self.cells.extend(image.map(|image| (image, column.index(), value.into())));
+        Ok(())
+    }
+}
+
+impl Rows<'_> {
+    /// Calls `editor` with each change, and applies what it asks for. Other cells keep their bytes.
+    ///
+    /// # Errors
+    /// If a change cannot be read, a value does not fit, or `editor` fails. No change is made then.
+    pub fn edit(
+        &mut self,
+        editor: impl FnMut(&Change<'_>, &mut Edit<'_>) -> Result<()>,
+    ) -> Result<()> {
+        self.rewrite(self.partial, false, editor)
+    }
+
+    /// Decodes every cell and encodes it again.
+    pub(crate) fn reencode(&mut self) -> Result<()> {
+        self.rewrite(self.partial, true, |_, _| Ok(()))
+    }
+
+    pub(super) fn rewrite(
+        &mut self,
+        partial: bool,
+        reencode_all: bool,
+        mut editor: impl FnMut(&Change<'_>, &mut Edit<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let mut out = Vec::with_capacity(self.bytes.len());
+        out.extend_from_slice(self.bitmaps());
+        let mut edit = Edit {
+            table: &self.table,
+            operation: self.operation,
+            cells: Vec::new(),
+            removed: false,
+        };
+        let (mut changes, mut any_kept) = (self.changes(), false);
+        let mut unread = changes.rest;
+        while let Some(change) = changes.next_change()? {
+            edit.cells.clear();
+            edit.removed = false;
+            editor(change, &mut edit).map_err(|error| self.locate(error))?;
+            let copy = edit.cells.is_empty() && !reencode_all;
+            if !edit.removed && !copy {
+                edit.encode(change, partial, &mut out).map_err(|error| self.locate(error))?;
+            }
+            let read = unread.split_off(..unread.len() - changes.rest.len()).unwrap_or_default();
+            if !edit.removed && copy {
+                out.extend_from_slice(read);
+            }
+            any_kept |= !edit.removed;
+        }
+        drop(changes);
+        if !any_kept && !self.is_empty() {
+            self.clear();
+        } else {
+            self.bytes = out.into();
+        }
+        self.partial = partial;
+        Ok(())
+    }
+}
+
+impl Edit<'_> {
+    fn encode(&self, change: &Change<'_>, partial: bool, out: &mut Vec<u8>) -> Result<()> {
+        let width = self.table.columns().len();
+        let mut values = std::borrow::Cow::Borrowed(&change.values[..]);
+        for (image, column, value) in &self.cells {
+            if !matches!(values[image * width + column], Value::Absent) {
+                values.to_mut()[image * width + column] = value.as_value();
+            }
+        }
+        let images = [&values[..width], &values[width..]];
+        let is_new =
+            |image, column| self.cells.iter().any(|cell| (cell.0, cell.1) == (image, column));
+        encode::change(
+            self.table,
+            &images[..self.operation.images()],
+            partial,
+            change.spelling,
+            is_new,
+            out,
+        )
+    }
+}

@@ -1,0 +1,250 @@
+//! Tables: what the log says about them, what the caller says, and the two together.
+
+mod column;
+mod convert;
+mod declaration;
+mod definition;
+mod fit;
+mod map;
+mod merge;
+mod metadata;
+mod plan;
+mod schema;
+mod slots;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use column::Column;
+pub use definition::{RowMetadata, TableDef};
+pub use map::TableMap;
+pub(crate) use map::{padding_mask, put_bitmap};
+pub(crate) use merge::stale;
+pub use metadata::{GeometryType, MetadataField};
+pub(crate) use plan::{Codec, Plan};
+pub use schema::Schema;
+
+use crate::{Error, ErrorKind, Limits, Result, Server};
+
+/// A table whose rows can be read and written. Clones are cheap and share one copy.
+///
+/// It comes from a log's table map or from [`TableDef::build`]. `Display` prints `database.table`.
+/// Two tables are equal if their maps are.
+#[derive(Clone)]
+pub struct Table(Arc<Shared>);
+
+struct Shared {
+    plan: Result<Plan>,
+    encoded_map: Vec<u8>,
+    server: Server,
+    map: TableMap,
+    database: String,
+    name: String,
+    columns: Vec<Column>,
+    primary_key: Option<Vec<usize>>,
+}
+
+impl Table {
+    /// The table that a map from this server describes, completed from the caller's definition.
+    ///
+    /// A definition that does not match is not used, and makes [`check`](Self::check) fail.
+    ///
+    /// # Errors
+    /// If the map cannot be encoded.
+    pub fn from_map(map: TableMap, server: Server, definition: Option<&TableDef>) -> Result<Self> {
+        Self::with_limits(map, server, definition, &Limits::default())
+    }
+
+    pub(crate) fn with_limits(
+        map: TableMap,
+        server: Server,
+        definition: Option<&TableDef>,
+        limits: &Limits,
+    ) -> Result<Self> {
+        let (mut columns, mut key) = slots::resolve(&map, server);
+        let mut mismatch = None;
+        if let Some(definition) = definition {
+            match merge::merge(&columns, definition, server) {
+                Ok(merged) => {
+                    (columns, key) = (merged, key.or_else(|| Some(definition.primary_key())))
+                }
+                Err(error) => mismatch = Some(error),
+            }
+        }
+        Self::assemble(map, server, columns, key, mismatch, limits)
+    }
+
+    fn assemble(
+        map: TableMap,
+        server: Server,
+        columns: Vec<Column>,
+        primary_key: Option<Vec<usize>>,
+        mismatch: Option<Error>,
+        limits: &Limits,
+    ) -> Result<Self> {
+        let mut encoded_map = Vec::new();
+        map.encode(&mut encoded_map)?;
+        Ok(Self(Arc::new(Shared {
+            plan: Plan::new(&columns, limits).and_then(|plan| mismatch.map_or(Ok(plan), Err)),
+            encoded_map,
+            server,
+            database: map.database.to_string_lossy().into(),
+            name: map.name.to_string_lossy().into(),
+            map,
+            columns,
+            primary_key: primary_key.filter(|key| !key.is_empty()),
+        })))
+    }
+
+    /// The same table under another name.
+    ///
+    /// # Errors
+    /// If the map cannot be encoded.
+    pub fn renamed(&self, database: &str, name: &str) -> Result<Self> {
+        let mut map = self.0.map.clone();
+        (map.database, map.name) = (database.to_owned().into(), name.to_owned().into());
+        let mut encoded_map = Vec::new();
+        map.encode(&mut encoded_map)?;
+        Ok(Self(Arc::new(Shared {
+            plan: self.0.plan.clone(),
+            encoded_map,
+            server: self.0.server,
+            map,
+            database: database.into(),
+            name: name.into(),
+            columns: self.0.columns.clone(),
+            primary_key: self.0.primary_key.clone(),
+        })))
+    }
+
+    /// The database's name.
+    pub fn database(&self) -> &str {
+        &self.0.database
+    }
+
+    /// The table's name.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The columns, hidden ones included.
+    #[inline]
+    pub fn columns(&self) -> &[Column] {
+        &self.0.columns
+    }
+
+    /// The column of this name, in any letter case. `@1`, `@2`, ... name columns by position.
+    pub fn column(&self, name: &str) -> Option<&Column> {
+        fn folded(name: &str) -> impl Iterator<Item = char> {
+            name.chars().flat_map(char::to_lowercase)
+        }
+        let find = |same: &dyn Fn(&str) -> bool| {
+            self.columns().iter().find(|column| column.name().is_some_and(same))
+        };
+        let by_position =
+            || self.columns().get(name.strip_prefix('@')?.parse::<usize>().ok()?.checked_sub(1)?);
+        find(&|own| own == name)
+            .or_else(|| find(&|own| folded(own).eq(folded(name))))
+            .or_else(by_position)
+    }
+
+    /// The indexes of the primary key's columns, if one is known.
+    pub fn primary_key(&self) -> Option<&[usize]> {
+        self.0.primary_key.as_deref()
+    }
+
+    /// The map as it is logged. A schema never alters it.
+    pub fn map(&self) -> &TableMap {
+        &self.0.map
+    }
+
+    /// The server whose rules the map follows.
+    #[inline]
+    pub fn server(&self) -> Server {
+        self.0.server
+    }
+
+    /// Whether the table's rows can be read.
+    ///
+    /// # Errors
+    /// If a column's type is unknown, or the schema does not match the log.
+    pub fn check(&self) -> Result<()> {
+        self.plan().map(drop)
+    }
+
+    #[inline]
+    pub(crate) fn plan(&self) -> Result<&Plan> {
+        let located = |error: &Error| {
+            if self.is_missing() { error.clone() } else { error.clone().in_table(self) }
+        };
+        self.0.plan.as_ref().map_err(located)
+    }
+
+    #[inline]
+    pub(crate) fn codecs(&self) -> Option<&[Codec]> {
+        self.0.plan.as_ref().ok().map(|plan| &plan.codecs[..])
+    }
+
+    #[inline]
+    pub(crate) fn json_columns(&self) -> usize {
+        self.0.plan.as_ref().map_or(0, |plan| plan.json_columns)
+    }
+
+    /// Whether it may have MariaDB 5.3 temporals, whose size the log does not give.
+    pub(crate) fn has_unconfirmed_precision(&self) -> bool {
+        self.columns().iter().any(|column| column.precision_unconfirmed)
+    }
+
+    /// Stands in for the table of a rows event that has no map.
+    #[cold]
+    pub(crate) fn missing(table_id: u64, server: Server) -> Self {
+        let cause = format!("no table map for table id {table_id} comes before these rows");
+        Self(Arc::new(Shared {
+            plan: Err(Error::new(ErrorKind::MissingTableMap, cause)),
+            encoded_map: Vec::new(),
+            server,
+            map: TableMap::default(),
+            database: String::new(),
+            name: String::new(),
+            columns: Vec::new(),
+            primary_key: None,
+        }))
+    }
+
+    #[inline]
+    pub(crate) fn is_missing(&self) -> bool {
+        self.0.encoded_map.is_empty()
+    }
+
+    #[inline]
+    pub(crate) fn encoded_map(&self) -> &[u8] {
+        &self.0.encoded_map
+    }
+
+    /// The same for all clones of a table, and for no other table while one of them lives.
+    #[inline]
+    pub(crate) fn identity(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+}
+
+impl PartialEq for Table {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity() || self.encoded_map() == other.encoded_map()
+    }
+}
+
+impl Eq for Table {}
+
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.database(), self.name())
+    }
+}
+
+impl fmt::Debug for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Table({self}, {:?})", self.map().columns)
+    }
+}

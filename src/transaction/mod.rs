@@ -1,0 +1,7 @@
+//! Transactions: where they start and end.
+
+mod boundary;
+mod keywords;
+
+pub(crate) use boundary::Boundaries;
+pub(crate) use keywords::keywords;

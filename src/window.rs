@@ -1,0 +1,67 @@
+//! A buffer over a stream of events.
+
+use std::fmt;
+
+use crate::Result;
+
+/// Small enough to stay in a core's cache between the read and the decoding.
+const USUAL_SIZE: usize = 128 << 10;
+
+/// Bytes that have arrived and are not yet consumed. It grows as they arrive, never from a length
+/// that they claim.
+#[derive(Default)]
+pub(crate) struct Window {
+    storage: Vec<u8>,
+    start: usize,
+    end: usize,
+}
+
+impl Window {
+    #[inline]
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.storage[self.start..self.end]
+    }
+
+    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
+        &mut self.storage[self.start..self.end]
+    }
+
+    #[inline]
+    pub(crate) fn consume(&mut self, length: usize) {
+        self.start += length;
+    }
+
+    pub(crate) fn clear(&mut self) {
+        (self.start, self.end) = (0, 0);
+    }
+
+    /// Calls `read` until there are `wanted` bytes, or it returns 0.
+    pub(crate) fn fill(
+        &mut self,
+        wanted: usize,
+        mut read: impl FnMut(&mut [u8]) -> Result<usize>,
+    ) -> Result<()> {
+        while self.end - self.start < wanted {
+            if self.start > 0 {
+                self.storage.copy_within(self.start..self.end, 0);
+                (self.start, self.end) = (0, self.end - self.start);
+            }
+            if self.end == self.storage.len() {
+                let size = (2 * self.end).min(wanted).max(USUAL_SIZE);
+                self.storage.reserve_exact(size - self.end);
+                self.storage.resize(size, 0);
+            }
+            match read(&mut self.storage[self.end..])? {
+                0 => break,
+                length => self.end = (self.end + length).min(self.storage.len()),
+            }
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Window {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Window({} bytes)", self.end - self.start)
+    }
+}

@@ -1,0 +1,286 @@
+//! Transactions from statements and values.
+
+use std::collections::HashMap;
+
+use super::output::now;
+use super::{Sink, Writer};
+use crate::charset::Collation;
+use crate::event::*;
+use crate::gtid::Gtid;
+use crate::row::{Operation, Rows};
+use crate::table::Table;
+use crate::{Error, Result, Server, Value};
+
+const MOST_TABLE_IDS: usize = 4096;
+/// `STRICT_TRANS_TABLES` and `NO_ENGINE_SUBSTITUTION`, which have these bits on both vendors.
+const SQL_MODE: u64 = 1 << 21 | 1 << 30;
+const MARIADB_EXPLICIT_TIMESTAMP_DEFAULTS: u32 = 1 << 24;
+
+#[derive(Debug, Default)]
+pub(super) struct Builder {
+    pub(super) is_open: bool,
+    /// The rows that the next row may join.
+    rows: Option<RowsEvent<'static>>,
+    time: Option<u32>,
+    next_gtid: Option<Gtid>,
+    domain: u32,
+    last_sequence: u64,
+    transactions: u64,
+    /// By encoded map.
+    table_ids: HashMap<Vec<u8>, u64>,
+    last_table_id: u64,
+}
+
+impl Builder {
+    fn table_id(&mut self, table: &Table) -> u64 {
+        if let Some(&id) = self.table_ids.get(table.encoded_map()) {
+            return id;
+        }
+        if self.table_ids.len() >= MOST_TABLE_IDS {
+            self.table_ids.clear();
+        }
+        self.last_table_id += 1;
+        self.table_ids.insert(table.encoded_map().into(), self.last_table_id);
+        self.last_table_id
+    }
+}
+
+impl<S: Sink> Writer<S> {
+    /// Sets the time of the events that it builds, in seconds since 1970. The default is the clock.
+    pub fn set_time(&mut self, seconds: u32) {
+        self.builder.time = Some(seconds);
+    }
+
+    /// Gives the next MySQL transaction this GTID, and later ones the numbers after it. `None`
+    /// makes them anonymous.
+    pub fn set_next_gtid(&mut self, gtid: impl Into<Option<Gtid>>) {
+        self.builder.next_gtid = gtid.into();
+    }
+
+    /// Gives the next MariaDB transaction this domain and sequence number, and later ones the
+    /// numbers after it. The default is domain 0 from 1.
+    pub fn set_next_maria_gtid(&mut self, domain: u32, sequence: u64) {
+        (self.builder.domain, self.builder.last_sequence) = (domain, sequence.wrapping_sub(1));
+    }
+
+    /// Logs a statement, to be run in strict mode, in UTC and as utf8mb4. Outside a transaction it
+    /// is one of its own, as DDL is.
+    ///
+    /// # Errors
+    /// If the log has no format yet, or writing fails.
+    pub fn query(&mut self, database: &str, statement: &str) -> Result<()> {
+        self.guarded(|writer| {
+            let server = writer.known_server()?;
+            let mut query = writer.stamped(QueryEvent {
+                status: settings(server)?,
+                ..QueryEvent::new(database, statement)
+            });
+            query.header.flags.set(EventFlags::SUPPRESS_USE, database.is_empty());
+            if database.len() > 255 {
+                return Err(Error::invalid("the database's name is longer than 255 bytes"));
+            }
+            writer.end_built_statement()?;
+            if !writer.boundaries.is_inside() {
+                writer.announce(server, false)?;
+            }
+            writer.accept(&query)
+        })
+    }
+
+    /// Starts a transaction. A row starts one too.
+    ///
+    /// # Errors
+    /// If one is open, the log has no format yet, or writing fails.
+    pub fn begin(&mut self) -> Result<()> {
+        self.guarded(|writer| match writer.boundaries.is_inside() {
+            true => Err(Error::invalid("a transaction is already open")),
+            false => writer.open(),
+        })
+    }
+
+    /// Logs an inserted row: a value for every column, as for [`Rows::push`].
+    ///
+    /// # Errors
+    /// If a value does not fit its column, in which case nothing is logged, or writing fails.
+    pub fn insert(&mut self, table: &Table, row: &[Value<'_>]) -> Result<()> {
+        self.guarded(|writer| writer.change(table, Operation::Insert, &[row]))
+    }
+
+    /// Logs an updated row. `after` may hold JSON diffs.
+    ///
+    /// # Errors
+    /// As [`insert`](Self::insert).
+    pub fn update(
+        &mut self,
+        table: &Table,
+        before: &[Value<'_>],
+        after: &[Value<'_>],
+    ) -> Result<()> {
+        self.guarded(|writer| writer.change(table, Operation::Update, &[before, after]))
+    }
+
+    /// Logs a deleted row.
+    ///
+    /// # Errors
+    /// As [`insert`](Self::insert).
+    pub fn delete(&mut self, table: &Table, row: &[Value<'_>]) -> Result<()> {
+        self.guarded(|writer| writer.change(table, Operation::Delete, &[row]))
+    }
+
+    /// Commits the open transaction, if there is one.
+    ///
+    /// # Errors
+    /// If writing fails.
+    pub fn commit(&mut self) -> Result<()> {
+        self.guarded(|writer| {
+            writer.end_built_statement()?;
+            if writer.boundaries.is_inside() {
+                writer.accept(&writer.stamped(XidEvent::new(writer.builder.transactions)))?;
+            }
+            Ok(())
+        })
+    }
+
+    fn known_server(&self) -> Result<Server> {
+        self.server().ok_or_else(|| Error::invalid("a log must start with a format description"))
+    }
+
+    pub(super) fn stamped<'a>(&self, body: impl Into<Body<'a>>) -> Event<'a> {
+        let mut event = Event::new(body);
+        event.header.timestamp = self.builder.time.unwrap_or_else(now);
+        event.header.server_id = self.server_id.unwrap_or(1);
+        event
+    }
+
+    #[inline]
+    fn change(
+        &mut self,
+        table: &Table,
+        operation: Operation,
+        images: &[&[Value<'_>]],
+    ) -> Result<()> {
+        let mut same_statement = false;
+        if let Some(RowsEvent { rows, .. }) = &mut self.builder.rows {
+            same_statement = rows.table() == table && rows.operation() == operation;
+            if same_statement
+                && rows.images().len() < self.max_rows_size
+                && rows.has_room_for(images)
+            {
+                return rows.push_images(images);
+            }
+        }
+        let server = self.known_server()?;
+        if table.server() != server {
+            let cause = format!(
+                "the table was built for server {}, and the log is for {server}",
+                table.server()
+            );
+            return Err(Error::invalid(cause).in_table(table));
+        }
+        let mut rows = Rows::new(table, operation);
+        rows.push_images(images)?;
+        self.write_built_rows(!same_statement)?;
+        if !self.boundaries.is_inside() {
+            self.open()?;
+        }
+        self.builder.rows = Some(RowsEvent::new(self.builder.table_id(table), rows));
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn end_built_statement(&mut self) -> Result<()> {
+        self.write_built_rows(true)
+    }
+
+    #[inline]
+    fn write_built_rows(&mut self, last: bool) -> Result<()> {
+        let Some(mut rows) = self.builder.rows.take() else { return Ok(()) };
+        rows.flags.set(RowsFlags::END_OF_STATEMENT, last);
+        // These end with the row that passed the size, so they need no splitting.
+        let size = std::mem::replace(&mut self.max_rows_size, usize::MAX);
+        let written = self.accept(&self.stamped(rows));
+        self.max_rows_size = size;
+        written
+    }
+
+    fn open(&mut self) -> Result<()> {
+        let server = self.known_server()?;
+        if !self.announce(server, true)? || !server.is_mariadb() {
+            let mut begin = self
+                .stamped(QueryEvent { status: settings(server)?, ..QueryEvent::new("", "BEGIN") });
+            begin.header.flags = EventFlags::SUPPRESS_USE;
+            self.accept(&begin)?;
+        }
+        self.builder.is_open = true;
+        Ok(())
+    }
+
+    /// Writes the GTID event, if the server has one.
+    fn announce(&mut self, server: Server, transactional: bool) -> Result<bool> {
+        let builder = &mut self.builder;
+        let body: Body<'_> = if server.is_mariadb() && server.version() >= (10, 0, 2) {
+            builder.last_sequence = builder.last_sequence.wrapping_add(1);
+            let mut start = MariaGtidEvent::new(builder.domain, builder.last_sequence);
+            start.flags = match transactional {
+                true => MariaGtidFlags::TRANSACTIONAL | MariaGtidFlags::ALLOW_PARALLEL,
+                false => MariaGtidFlags::STANDALONE | MariaGtidFlags::DDL,
+            };
+            start.into()
+        } else if server.is_mysql_from(5, 7, 6) || builder.next_gtid.is_some() {
+            builder.mysql_gtid(server)?.into()
+        } else {
+            return Ok(false);
+        };
+        builder.transactions += 1;
+        self.accept(&self.stamped(body)).map(|()| true)
+    }
+}
+
+impl Builder {
+    fn mysql_gtid(&mut self, server: Server) -> Result<GtidEvent> {
+        let from = |major, minor, patch| server.is_mysql_from(major, minor, patch);
+        let mut start = GtidEvent::new(self.next_gtid);
+        if let Some(gtid) = &mut self.next_gtid {
+            let known = if gtid.tag.is_empty() { from(5, 6, 5) } else { from(8, 3, 0) };
+            if !known || !(1..i64::MAX as u64).contains(&gtid.number) {
+                return Err(Error::invalid(format!("server {server} cannot have the GTID {gtid}")));
+            }
+            gtid.number += 1;
+        }
+        let (major, minor, patch) = server.version();
+        let last_committed = self.transactions as i64;
+        start.flags = GtidFlags::MAY_HAVE_STATEMENTS;
+        start.clock = from(5, 7, 6)
+            .then_some(LogicalClock { last_committed, sequence_number: last_committed + 1 });
+        start.commit_time =
+            from(8, 0, 1).then(|| u64::from(self.time.unwrap_or_else(now)) * 1_000_000);
+        start.transaction_length = from(8, 0, 2).then_some(0);
+        start.server_version = from(8, 0, 14)
+            .then_some(u32::from(major) * 10_000 + u32::from(minor) * 100 + u32::from(patch));
+        Ok(start)
+    }
+}
+
+fn settings(server: Server) -> Result<StatusVars<'static>> {
+    let modern = server.is_mysql_from(8, 0, 2);
+    let text = if modern { Collation::UTF8MB4_0900_AI_CI } else { Collation::UTF8MB4_GENERAL_CI };
+    let mut status = StatusVars::default();
+    for variable in [
+        StatusVar::Flags2(if server.is_mariadb() {
+            MARIADB_EXPLICIT_TIMESTAMP_DEFAULTS
+        } else {
+            0
+        }),
+        StatusVar::SqlMode(SQL_MODE),
+        StatusVar::Catalog(b"std"),
+        StatusVar::Collations(text, text, text),
+        StatusVar::TimeZone(b"+00:00"),
+    ] {
+        status.push(&variable)?;
+    }
+    if modern {
+        status.push(&StatusVar::ExplicitTimestampDefaults(1))?;
+        status.push(&StatusVar::DefaultUtf8mb4Collation(text))?;
+    }
+    Ok(status)
+}

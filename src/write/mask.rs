@@ -1,0 +1,233 @@
+//! Replacing a column's values wherever a log holds them.
+
+use crate::event::{AnnotateRowsEvent, Body, Event, RowsQueryEvent};
+use crate::table::Table;
+use crate::transaction::keywords;
+use crate::value::{OwnedValue, Value};
+use crate::{Error, Result};
+
+/// Replaces the values of chosen columns, and refuses a log that would still give them away.
+///
+/// It removes the `Rows_query` or `Annotate_rows` text of a statement that changes or names a
+/// masked table. It cannot see into SQL, and a view or a trigger can hide which table a statement
+/// changes, so it fails on every data change that is logged as a statement.
+///
+/// Copies of a value in other columns, such as generated ones, need their own [`set`](Self::set).
+#[derive(Debug, Default)]
+pub struct Mask {
+    rules: Vec<Rule>,
+    /// A note and the maps after it, until it is known which tables its statement changes.
+    held: Vec<Event<'static>>,
+}
+
+#[derive(Debug)]
+struct Rule {
+    database: String,
+    table: String,
+    column: String,
+    value: OwnedValue,
+    matched: bool,
+}
+
+impl Rule {
+    fn is_for(&self, table: &Table) -> bool {
+        self.database == table.database() && self.table == table.name()
+    }
+}
+
+impl Mask {
+    /// A mask with no columns.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a column, named as for [`Table::column`], and the value to put in it.
+    #[must_use]
+    pub fn set<'v>(
+        mut self,
+        database: &str,
+        table: &str,
+        column: &str,
+        value: impl Into<Value<'v>>,
+    ) -> Self {
+        let value = value.into().into();
+        self.rules.push(Rule {
+            database: database.into(),
+            table: table.into(),
+            column: column.into(),
+            value,
+            matched: false,
+        });
+        self
+    }
+
+    /// Takes the next event, and gives `emit` those that are ready.
+    ///
+    /// # Errors
+    /// If the event could hold a masked value that cannot be replaced, a value does not fit its
+    /// column, or `emit` fails.
+    pub fn apply(
+        &mut self,
+        mut event: Event<'_>,
+        mut emit: impl FnMut(&Event<'_>) -> Result<()>,
+    ) -> Result<()> {
+        if event.origin.opened {
+            return Ok(());
+        }
+        self.replace_values(&mut event).map_err(|error| event.locate(error))?;
+        match &event.body {
+            Body::TableMap(map) if self.rules.iter().any(|rule| rule.is_for(map.table())) => {
+                self.held.retain(|held| matches!(held.body, Body::TableMap(_)));
+            }
+            Body::TableMap(_) if !self.held.is_empty() => {
+                self.held.push(event.into_owned());
+                return Ok(());
+            }
+            Body::RowsQuery(RowsQueryEvent { statement, .. })
+            | Body::AnnotateRows(AnnotateRowsEvent { statement, .. }) => {
+                self.held.retain(|held| matches!(held.body, Body::TableMap(_)));
+                self.held.drain(..).try_for_each(|held| emit(&held))?;
+                if !self.is_named_in(statement) {
+                    self.held.push(event.into_owned());
+                }
+                return Ok(());
+            }
+            Body::Rows(_) => {}
+            // The statement's maps may be yet to come, in the next relay log.
+            _ => self.held.retain(|held| matches!(held.body, Body::TableMap(_))),
+        }
+        self.held.drain(..).try_for_each(|held| emit(&held))?;
+        emit(&event)
+    }
+
+    /// Ends the log.
+    ///
+    /// # Errors
+    /// If a column was in no table map: most likely its name is wrong, and nothing was masked.
+    pub fn finish(self) -> Result<()> {
+        match self.rules.iter().find(|rule| !rule.matched) {
+            Some(Rule { database, table, column, .. }) => {
+                Err(Error::invalid("the log has no rows with this column")
+                    .in_table(format!("{database}.{table}"))
+                    .in_column(column))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn is_named_in(&self, statement: &[u8]) -> bool {
+        let text = String::from_utf8_lossy(statement).to_lowercase();
+        let is_word = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
+        self.rules.iter().any(|rule| {
+            let name = rule.table.to_lowercase().replace('`', "``");
+            text.match_indices(&name).any(|(at, _)| {
+                !text[..at].ends_with(is_word) && !text[at + name.len()..].starts_with(is_word)
+            })
+        })
+    }
+
+    fn replace_values(&mut self, event: &mut Event<'_>) -> Result<()> {
+        let is_statement = match &event.body {
+            Body::Query(query) => may_change_data(&query.statement),
+            Body::UserVar(_)
+            | Body::BeginLoadQuery(_)
+            | Body::AppendBlock(_)
+            | Body::ExecuteLoadQuery(_)
+            | Body::Load(_) => true,
+            Body::Compressed(_) => {
+                return Err(Error::invalid("a compressed event must be opened to be masked"));
+            }
+            _ => false,
+        };
+        if is_statement {
+            return Err(Error::unsupported(
+                "a data change is logged as a statement, and could hold a masked value",
+            ));
+        }
+        let Some(rows) = event.rows_mut()? else { return Ok(()) };
+        let table = rows.table().clone();
+        let mut values = Vec::new();
+        for rule in self.rules.iter_mut().filter(|rule| rule.is_for(&table)) {
+            table.check()?;
+            match table.column(&rule.column) {
+                Some(column) => {
+                    rule.matched = true;
+                    values.push((
+                        &rule.column,
+                        column.convert(&rule.value).map_err(|error| error.in_table(&table))?,
+                    ));
+                }
+                // The column is not there yet, or no longer.
+                None if table.columns().iter().any(|column| column.name().is_some()) => {}
+                None => {
+                    let cause =
+                        "the log has no column names; give a schema, or a position such as @2";
+                    return Err(Error::invalid(cause).in_table(&table).in_column(&rule.column));
+                }
+            }
+        }
+        if values.is_empty() {
+            return Ok(());
+        }
+        rows.edit(|_, edit| values.iter().try_for_each(|(column, value)| edit.set(column, value)))
+    }
+}
+
+/// False only for statements that are known to carry no row data.
+fn may_change_data(statement: &[u8]) -> bool {
+    let mut words = keywords(statement).map(|word| word.to_ascii_uppercase());
+    let mut next = || words.next().unwrap_or_default();
+    match &next()[..] {
+        b"" | b"BEGIN" | b"COMMIT" | b"ROLLBACK" | b"SAVEPOINT" | b"RELEASE" | b"XA" => false,
+        b"ALTER" | b"DROP" | b"RENAME" | b"TRUNCATE" | b"GRANT" | b"REVOKE" | b"FLUSH" => false,
+        b"ANALYZE" | b"OPTIMIZE" | b"REPAIR" => !matches!(&next()[..], b"TABLE" | b"TABLES"),
+        b"SET" => !matches!(&next()[..], b"PASSWORD" | b"DEFAULT"),
+        b"CREATE" => {
+            let mut rest = words
+                .skip_while(|word| matches!(&word[..], b"OR" | b"REPLACE" | b"TEMPORARY"))
+                .peekable();
+            let is_table = rest.next().is_some_and(|word| word == b"TABLE");
+            // Partitions have VALUES LESS THAN and VALUES IN.
+            let fills = |word: Vec<u8>, rest: &mut std::iter::Peekable<_>| match &word[..] {
+                b"VALUES" => {
+                    !rest.peek().is_some_and(|next: &Vec<u8>| next == b"LESS" || next == b"IN")
+                }
+                other => matches!(other, b"SELECT" | b"TABLE"),
+            };
+            is_table
+                && std::iter::from_fn(|| rest.next().map(|word| fills(word, &mut rest)))
+                    .any(|fills| fills)
+        }
+        _ => true,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tells_definitions_from_data_changes() {
+        for statement in [
+            "/* app */ insert into t values ('x')",
+            "/*!50000 UPDATE t SET a = 'x' */",
+            "WITH c AS (SELECT 1) DELETE FROM t",
+            "SET STATEMENT max_statement_time=1 FOR INSERT INTO t VALUES ('x')",
+            "CREATE TEMPORARY TABLE u AS SELECT 'x'",
+            "CREATE TABLE u VALUES ROW('x')",
+            "ANALYZE UPDATE t SET a = 'x'",
+            "SELECT `d`.`f`('x')",
+        ] {
+            assert!(may_change_data(statement.as_bytes()), "{statement}");
+        }
+        for statement in [
+            "BEGIN",
+            "# Dummy event",
+            "CREATE TABLE `select` (a INT COMMENT 'select') PARTITION BY RANGE (a) (PARTITION p VALUES LESS THAN (9))",
+            "CREATE VIEW v AS SELECT a FROM t",
+            "drop table t",
+        ] {
+            assert!(!may_change_data(statement.as_bytes()), "{statement}");
+        }
+    }
+}
