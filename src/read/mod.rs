@@ -1,6 +1,7 @@
 //! Reading a log from memory or from an [`io::Read`](std::io::Read).
 
 mod magic;
+mod salvage;
 mod source;
 
 use std::fs::File;

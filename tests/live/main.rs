@@ -3,6 +3,11 @@
 #![cfg(feature = "cli")]
 
 mod charset;
+mod flashback;
 mod gtid;
 mod json;
+mod replica;
 mod server;
+mod sql;
+mod stream;
+mod writer;

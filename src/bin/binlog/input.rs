@@ -8,6 +8,7 @@ use binlog_codec::table::Schema;
 use binlog_codec::{Decoder, Event, Reader};
 
 use crate::failure::{Failure, Outcome};
+use crate::filter::FilterArgs;
 use crate::progress::Progress;
 
 /// Takes the events of each log in turn.
@@ -22,11 +23,23 @@ pub(crate) struct Input {
     /// Binary or relay logs, in order; - reads standard input
     #[arg(value_name = "FILE", required = true)]
     pub(crate) files: Vec<PathBuf>,
+    #[command(flatten)]
+    filter: FilterArgs,
 }
 
 impl Input {
+    /// Whether no flag leaves events out or changes them.
+    pub(crate) fn selects_all(&self) -> bool {
+        self.filter.is_empty()
+    }
+
+    /// Gives `visitor` the selected events.
+    pub(crate) fn visit(&self, decoder: Decoder, visitor: &mut dyn Visitor) -> Outcome {
+        self.filter.apply(visitor, |visitor| self.read(decoder, visitor))
+    }
+
     /// One decoder reads them all, because a statement can span relay logs.
-    pub(crate) fn visit(&self, mut decoder: Decoder, visitor: &mut impl Visitor) -> Outcome {
+    fn read(&self, mut decoder: Decoder, visitor: &mut dyn Visitor) -> Outcome {
         for path in &self.files {
             let read = || {
                 let mut reader = Reader::new(open(path)?).with_decoder(decoder);

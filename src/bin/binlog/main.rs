@@ -2,13 +2,19 @@
 
 #![forbid(unsafe_code)]
 
+mod committed;
+mod compat;
+mod epochs;
 mod events;
 mod failure;
+mod filter;
+mod flashback;
 mod input;
 mod output;
 mod progress;
 mod rewrite;
 mod rows;
+mod sql;
 mod verify;
 
 use std::process::ExitCode;
@@ -27,6 +33,14 @@ enum Command {
     Verify(verify::Args),
     /// Write a log again, with edits
     Rewrite(rewrite::Args),
+    /// Tell whether a replica with other column types would apply a log
+    Compat(compat::Args),
+    /// Print a script that the mysql and mariadb clients replay
+    Sql(sql::Args),
+    /// Undo the changes in a log, as SQL or as another log
+    Flashback(flashback::Args),
+    /// Rebuild NDB Cluster's ndb_binlog_index rows
+    Epochs(epochs::Args),
 }
 
 fn main() -> ExitCode {
@@ -35,6 +49,10 @@ fn main() -> ExitCode {
         Command::Rows(args) => rows::run(&args),
         Command::Verify(args) => verify::run(&args),
         Command::Rewrite(args) => rewrite::run(&args),
+        Command::Compat(args) => compat::run(&args),
+        Command::Sql(args) => sql::run(&args),
+        Command::Flashback(args) => flashback::run(&args),
+        Command::Epochs(args) => epochs::run(&args),
     };
     outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
 }

@@ -75,7 +75,8 @@ fn assignment(text: &str) -> Result<Assignment, &'static str> {
 impl Args {
     /// With no edit, the output is the input byte for byte.
     fn has_edits(&self) -> bool {
-        self.checksum.is_some()
+        !self.input.selects_all()
+            || self.checksum.is_some()
             || self.server_id.is_some()
             || self.decompress
             || self.compress

@@ -8,6 +8,7 @@ use binlog_codec::render::JsonLines;
 use binlog_codec::table::Table;
 use binlog_codec::{Body, Event, Result};
 
+use crate::committed::CommittedArg;
 use crate::failure::{Outcome, warn};
 use crate::input::{Input, SchemaArg, Visitor, file_name};
 
@@ -19,13 +20,15 @@ pub(crate) struct Args {
     #[command(flatten)]
     schema: SchemaArg,
     #[command(flatten)]
+    committed: CommittedArg,
+    #[command(flatten)]
     input: Input,
 }
 
 pub(crate) fn run(args: &Args) -> Outcome {
     let mut printer =
         Printer { lines: JsonLines::new(io::stdout().lock()), warnings: Warnings::default() };
-    let outcome = args.input.visit(args.schema.decoder()?, &mut printer);
+    let outcome = args.committed.visit(&args.input, args.schema.decoder()?, &mut printer);
     outcome.and(printer.lines.flush().map_err(Into::into))
 }
 

@@ -1,0 +1,1 @@
+//! Valid events, tables, rows and logs from fuzzer input.

@@ -1,0 +1,1 @@
+//! Reading several logs as one.

@@ -1,0 +1,1 @@
+//! NDB Cluster's epochs.

@@ -1,0 +1,1 @@
+//! What a replica accepts, converts and filters.

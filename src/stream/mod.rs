@@ -1,0 +1,1 @@
+//! The replication stream, with no I/O.

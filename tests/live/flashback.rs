@@ -1,0 +1,1 @@
+//! Undoing changes on a server.

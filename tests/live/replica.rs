@@ -1,0 +1,1 @@
+//! Rows that are converted for a replica with other types.

@@ -1,0 +1,1 @@
+//! Built logs that servers apply.
