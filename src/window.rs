@@ -35,6 +35,15 @@ impl Window {
         (self.start, self.end) = (0, 0);
     }
 
+    /// Takes the first `length` bytes away with the storage, and keeps a copy of the others.
+    pub(crate) fn split_to(&mut self, length: usize) -> Self {
+        let mut storage = Vec::with_capacity(self.storage.len().min(16 * USUAL_SIZE));
+        storage.extend_from_slice(&self.bytes()[length..]);
+        let rest = Self { start: 0, end: storage.len(), storage };
+        self.end = self.start + length;
+        std::mem::replace(self, rest)
+    }
+
     /// Calls `read` until there are `wanted` bytes, or it returns 0.
     pub(crate) fn fill(
         &mut self,

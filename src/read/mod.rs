@@ -1,5 +1,6 @@
 //! Reading a log from memory or from an [`io::Read`](std::io::Read).
 
+mod chunks;
 mod magic;
 mod salvage;
 mod source;
@@ -8,8 +9,9 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
+pub use chunks::Chunks;
 pub(crate) use magic::MAGIC;
-pub use source::{Slice, Source, Stream};
+pub use source::{Owned, Slice, Source, Stream};
 
 use crate::decode::truncated;
 use crate::event::{Event, HEADER_LEN, RawHeader};

@@ -2,10 +2,10 @@
 
 use std::io::{self, Read};
 
-use crate::Result;
 use crate::window::Window;
+use crate::{Error, Result};
 
-/// The input of a [`Reader`](crate::Reader): a [`Slice`] or a [`Stream`].
+/// The input of a [`Reader`](crate::Reader): a [`Slice`], a [`Stream`] or an [`Owned`] chunk.
 pub trait Source: sealed::Buffer {}
 
 pub(super) mod sealed {
@@ -75,5 +75,31 @@ impl<R: Read> sealed::Buffer for Stream<R> {
                 }
             }
         })
+    }
+}
+
+/// A [chunk](crate::Reader::chunks) that was read from a stream.
+#[derive(Debug)]
+pub struct Owned {
+    pub(super) window: Window,
+    /// Why the stream ends here, if it was not by itself.
+    pub(super) failure: Option<Error>,
+}
+
+impl Source for Owned {}
+
+impl sealed::Buffer for Owned {
+    #[inline]
+    fn bytes(&self) -> &[u8] {
+        self.window.bytes()
+    }
+
+    #[inline]
+    fn consume(&mut self, length: usize) {
+        self.window.consume(length);
+    }
+
+    fn fill(&mut self, wanted: usize) -> Result<()> {
+        self.failure.clone().filter(|_| self.bytes().len() < wanted).map_or(Ok(()), Err)
     }
 }

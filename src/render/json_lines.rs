@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io::Write;
 
 use super::{Lines, put_hex, put_number};
+use crate::event::GtidEvent;
 use crate::json::{DiffOperation, Json, JsonDiffs, print_string};
 use crate::row::{Change, Operation, Row, Rows};
 use crate::table::{Column, Table};
@@ -98,14 +99,12 @@ impl<W: Write> JsonLines<W> {
     /// # Errors
     /// If the event may hold rows that cannot be read, or writing fails. Earlier lines are kept.
     pub fn write(&mut self, event: &Event<'_>) -> Result<()> {
-        if matches!(event.body, Body::Gtid(_) | Body::MariaGtid(_)) {
+        if matches!(event.body, Body::Gtid(_) | Body::MariaGtid(_) | Body::Xid(_)) {
             self.gtid.clear();
         }
         match &event.body {
-            Body::Gtid(start) => match &start.gtid {
-                Some(gtid) => write!(self.gtid, "\"{gtid}\"")?,
-                None => self.gtid.put(b"null"),
-            },
+            Body::Gtid(GtidEvent { gtid: Some(gtid), .. }) => write!(self.gtid, "\"{gtid}\"")?,
+            Body::Gtid(_) | Body::Xid(_) => self.gtid.put(b"null"),
             Body::MariaGtid(start) => write!(self.gtid, "\"{}\"", start.gtid(&event.header))?,
             _ => {}
         }

@@ -25,7 +25,7 @@ pub(super) struct Spelling<'a> {
     pub(super) partial_bits: &'a [u8],
 }
 
-impl Change<'_> {
+impl<'a> Change<'a> {
     /// The table.
     #[inline]
     pub fn table(&self) -> &Table {
@@ -54,6 +54,12 @@ impl Change<'_> {
     #[inline]
     pub fn images(&self) -> impl Iterator<Item = Row<'_>> {
         (0..self.operation.images()).map(|index| self.image(index))
+    }
+
+    /// The values of those images, one image after the other. They can outlive the change.
+    #[inline]
+    pub fn values(&self) -> &[Value<'a>] {
+        &self.values
     }
 
     #[inline]

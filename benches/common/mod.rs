@@ -1,0 +1,4 @@
+//! What both benchmarks measure, and the logs that they measure it on.
+
+pub(crate) mod work;
+pub(crate) mod workloads;
