@@ -33,6 +33,10 @@ pub enum ErrorKind {
     MissingTableMap,
     /// The caller's schema disagrees with the log.
     SchemaMismatch,
+    /// Part of the history is missing or out of order: a file of a set, or events of a stream.
+    Gap,
+    /// The server ended a replication stream with an error.
+    Server,
     /// A value, a text or a call from the caller cannot be used as given.
     InvalidInput,
 }

@@ -45,11 +45,11 @@ impl<W: Write> Lines<W> {
 }
 
 #[inline]
-fn put_number(number: impl itoa::Integer, out: &mut Vec<u8>) {
+pub(crate) fn put_number(number: impl itoa::Integer, out: &mut Vec<u8>) {
     out.put(itoa::Buffer::new().format(number).as_bytes());
 }
 
-fn put_hex(bytes: &[u8], out: &mut Vec<u8>) {
+pub(crate) fn put_hex(bytes: &[u8], out: &mut Vec<u8>) {
     let start = out.len();
     out.resize(start + 2 * bytes.len(), 0);
     // It fails only on a buffer of another size.

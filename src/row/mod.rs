@@ -6,6 +6,7 @@ mod changes;
 mod decode;
 mod edit;
 mod encode;
+mod invert;
 
 use std::borrow::Cow;
 use std::fmt;
