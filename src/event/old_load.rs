@@ -54,6 +54,12 @@ impl<'a> LoadEvent<'a> {
         }
     }
 
+    /// Makes it a `Load` event, as long as it has no first block and no separator past one byte.
+    #[must_use]
+    pub fn narrowed(self) -> Self {
+        Self { narrow: self.narrow.or(Some(Default::default())), ..self }
+    }
+
     /// A `Load` event has room for one byte of each separator.
     pub(super) fn event_type(&self) -> EventType {
         match (&self.first_block, self.narrow) {
@@ -102,7 +108,8 @@ impl<'a> LoadEvent<'a> {
         let used = |index: usize| usize::from(empty >> index & 1 == 0);
         self.separators =
             std::array::from_fn(|index| bytes[index..][..used(index)].to_vec().into());
-        (self.options, self.narrow) = (options, Some((bytes, empty & 0xe0)));
+        let unused = std::array::from_fn(|index| if used(index) == 0 { bytes[index] } else { 0 });
+        (self.options, self.narrow) = (options, Some((unused, empty & 0xe0)));
         Ok((input, ()))
     }
 
