@@ -71,18 +71,21 @@ impl<S: Sink> Writer<S> {
     pub fn query(&mut self, database: &str, statement: &str) -> Result<()> {
         self.guarded(|writer| {
             let server = writer.known_server()?;
-            let mut query = writer.stamped(QueryEvent {
-                status: settings(server)?,
-                ..QueryEvent::new(database, statement)
-            });
-            query.header.flags.set(EventFlags::SUPPRESS_USE, database.is_empty());
             if database.len() > 255 {
                 return Err(Error::invalid("the database's name is longer than 255 bytes"));
             }
             writer.end_built_statement()?;
+            let mut status = settings(server)?;
             if !writer.boundaries.is_inside() {
+                // mysqlbinlog turns this into a SET, which servers refuse inside a transaction.
+                if server.is_mysql_from(5, 7, 0) {
+                    status.push(&StatusVar::ExplicitTimestampDefaults(1))?;
+                }
                 writer.announce(server, false)?;
             }
+            let mut query =
+                writer.stamped(QueryEvent { status, ..QueryEvent::new(database, statement) });
+            query.header.flags.set(EventFlags::SUPPRESS_USE, database.is_empty());
             writer.accept(&query)
         })
     }
@@ -146,10 +149,12 @@ impl<S: Sink> Writer<S> {
     }
 
     pub(super) fn stamped<'a>(&self, body: impl Into<Body<'a>>) -> Event<'a> {
-        let mut event = Event::new(body);
-        event.header.timestamp = self.builder.time.unwrap_or_else(now);
-        event.header.server_id = self.server_id.unwrap_or(1);
-        event
+        Event { header: self.stamp(), ..Event::new(body) }
+    }
+
+    fn stamp(&self) -> Header {
+        let timestamp = self.builder.time.unwrap_or_else(now);
+        Header { timestamp, server_id: self.server_id.unwrap_or(1), ..Header::default() }
     }
 
     #[inline]
@@ -196,20 +201,13 @@ impl<S: Sink> Writer<S> {
     fn write_built_rows(&mut self, last: bool) -> Result<()> {
         let Some(mut rows) = self.builder.rows.take() else { return Ok(()) };
         rows.flags.set(RowsFlags::END_OF_STATEMENT, last);
-        // These end with the row that passed the size, so they need no splitting.
-        let size = std::mem::replace(&mut self.max_rows_size, usize::MAX);
-        let written = self.accept(&self.stamped(rows));
-        self.max_rows_size = size;
-        written
+        self.accept(&self.stamped(rows))
     }
 
     fn open(&mut self) -> Result<()> {
         let server = self.known_server()?;
         if !self.announce(server, true)? || !server.is_mariadb() {
-            let mut begin = self
-                .stamped(QueryEvent { status: settings(server)?, ..QueryEvent::new("", "BEGIN") });
-            begin.header.flags = EventFlags::SUPPRESS_USE;
-            self.accept(&begin)?;
+            self.accept(&marker("BEGIN", self.stamp(), server)?)?;
         }
         self.builder.is_open = true;
         Ok(())
@@ -248,10 +246,10 @@ impl Builder {
             gtid.number += 1;
         }
         let (major, minor, patch) = server.version();
-        let last_committed = self.transactions as i64;
         start.flags = GtidFlags::MAY_HAVE_STATEMENTS;
-        start.clock = from(5, 7, 6)
-            .then_some(LogicalClock { last_committed, sequence_number: last_committed + 1 });
+        // The writer's clock moves this past every earlier transaction.
+        start.clock =
+            from(5, 7, 6).then_some(LogicalClock { last_committed: 0, sequence_number: 1 });
         start.commit_time =
             from(8, 0, 1).then(|| u64::from(self.time.unwrap_or_else(now)) * 1_000_000);
         start.transaction_length = from(8, 0, 2).then_some(0);
@@ -259,6 +257,12 @@ impl Builder {
             .then_some(u32::from(major) * 10_000 + u32::from(minor) * 100 + u32::from(patch));
         Ok(start)
     }
+}
+
+/// A `BEGIN` or a `COMMIT`.
+pub(super) fn marker(statement: &str, header: Header, server: Server) -> Result<Event<'_>> {
+    let query = QueryEvent { status: settings(server)?, ..QueryEvent::new("", statement) };
+    Ok(Event { header: Header { flags: EventFlags::SUPPRESS_USE, ..header }, ..Event::new(query) })
 }
 
 fn settings(server: Server) -> Result<StatusVars<'static>> {
@@ -279,7 +283,6 @@ fn settings(server: Server) -> Result<StatusVars<'static>> {
         status.push(&variable)?;
     }
     if modern {
-        status.push(&StatusVar::ExplicitTimestampDefaults(1))?;
         status.push(&StatusVar::DefaultUtf8mb4Collation(text))?;
     }
     Ok(status)

@@ -1,25 +1,24 @@
 //! Writing logs that servers apply: from values, or from events that were read and edited.
 
 mod build;
+mod clock;
 mod file;
 mod mask;
 mod output;
+mod repair;
 mod sink;
 mod spool;
 mod statement;
 
-use std::borrow::Cow;
-
 use build::Builder;
+use clock::Clock;
 use file::Positions;
 pub use mask::Mask;
 use output::Output;
 pub use sink::{LogFiles, Sink};
 use statement::Statement;
 
-use crate::event::{
-    Body, Checksum, Event, EventFlags, FormatDescriptionEvent, RowsEvent, RowsFlags,
-};
+use crate::event::{Body, Checksum, Event, FormatDescriptionEvent};
 use crate::gtid::GtidSet;
 use crate::transaction::Boundaries;
 use crate::{Error, ErrorKind, Result, Server};
@@ -42,7 +41,8 @@ pub enum Compression {
 ///
 /// Whichever events it is given, it computes sizes, positions, checksums and transaction lengths,
 /// marks the last rows event of each statement, and writes a table map for every rows event. A
-/// statement whose rows were all removed is left out, with its maps and its note.
+/// statement whose rows were all removed is left out, with its maps and its note. A transaction
+/// whose statements were all removed stays as an empty one, so that its GTID is not lost.
 ///
 /// [`new`](Self::new) copies a log that starts with its own format description.
 /// [`for_server`](Self::for_server) builds one with [`query`](Self::query), [`insert`](Self::insert)
@@ -68,6 +68,9 @@ pub struct Writer<S> {
     output: Output<S>,
     statement: Statement,
     boundaries: Boundaries,
+    /// A GTID event that no statement has followed yet.
+    announced: Option<Event<'static>>,
+    clock: Clock,
     builder: Builder,
     /// The server to describe before the first event.
     undescribed: Option<Server>,
@@ -84,6 +87,8 @@ impl<S: Sink> Writer<S> {
             output: Output::new(sink),
             statement: Statement::default(),
             boundaries: Boundaries::default(),
+            announced: None,
+            clock: Clock::default(),
             builder: Builder::default(),
             undescribed: None,
             checksum: None,
@@ -158,7 +163,15 @@ impl<S: Sink> Writer<S> {
     pub fn write(&mut self, event: &Event<'_>) -> Result<()> {
         self.guarded(|writer| {
             writer.end_built_statement()?;
-            writer.accept(event)
+            match &event.body {
+                Body::Rows(built)
+                    if built.rows.offset == 0
+                        && built.rows.images().len() > writer.max_rows_size =>
+                {
+                    writer.accept_split(event, built)
+                }
+                _ => writer.accept(event),
+            }
         })
     }
 
@@ -215,142 +228,5 @@ impl<S: Sink> Writer<S> {
         self.output.description = Some(self.adjusted(&description)?.into_owned().into_owned());
         self.undescribed = None;
         Ok(())
-    }
-
-    /// The event with the writer's server id and checksum.
-    #[inline]
-    fn adjusted<'e, 'a>(&self, event: &'e Event<'a>) -> Result<Cow<'e, Event<'a>>> {
-        let mut event = Cow::Borrowed(event);
-        if let Some(id) = self.server_id.filter(|&id| id != event.header.server_id) {
-            event.to_mut().header.server_id = id;
-        }
-        if matches!(event.body, Body::FormatDescription(_))
-            && let Event { header, body: Body::FormatDescription(description), .. } = event.to_mut()
-        {
-            match (&mut description.checksum, self.checksum) {
-                (Some(own), Some(chosen)) => *own = chosen,
-                (None, Some(Checksum::CRC32)) => {
-                    return Err(Error::invalid("the log's server predates checksums"));
-                }
-                _ => {}
-            }
-            if self.output.file.positions != Positions::None {
-                header.flags.set(EventFlags::IN_USE, false);
-                description.wrong_crc = None;
-            }
-            self.output.check_compression(&description.format()?)?;
-        }
-        Ok(event)
-    }
-
-    fn accept(&mut self, event: &Event<'_>) -> Result<()> {
-        // The events inside it come next, and stand for it.
-        if event.origin.opened {
-            return Ok(());
-        }
-        self.describe()?;
-        let event = &*self.adjusted(event)?;
-        let is_series = self.output.file.sink.series().is_some();
-        if self.output.file.positions == Positions::None {
-            if is_series {
-                return Err(Error::invalid("a series of files cannot be written verbatim"));
-            }
-            self.output.start_file()?;
-            return self.output.file.event(event);
-        }
-        let mut boundaries = self.boundaries;
-        let Some(part) = boundaries.step(event) else {
-            return self.accept_outside(event, is_series);
-        };
-        self.output.start_file()?;
-        if self.output.file.offset() == 0 {
-            return Err(event.locate(Error::invalid("a log must start with a format description")));
-        }
-        if part.starts {
-            self.statement.end(&mut |event| self.output.event(event))?;
-            self.output.release(false)?;
-        }
-        self.accept_inside(event)?;
-        self.boundaries = boundaries;
-        self.builder.is_open &= !part.ends;
-        if is_series {
-            self.output.executed.add(event);
-        }
-        if part.ends { self.output.release(true) } else { Ok(()) }
-    }
-
-    fn accept_inside(&mut self, event: &Event<'_>) -> Result<()> {
-        let emit = &mut |event: &Event<'_>| self.output.event(event);
-        match &event.body {
-            Body::RowsQuery(_) | Body::AnnotateRows(_) => self.statement.note(event, emit),
-            Body::TableMap(_) => self.statement.map(event, emit),
-            Body::Rows(whole)
-                if whole.rows.offset == 0 && whole.rows.images().len() > self.max_rows_size =>
-            {
-                let parts = whole.rows.split(self.max_rows_size)?;
-                let last = parts.len() - 1;
-                parts.into_iter().enumerate().try_for_each(|(index, rows)| {
-                    let mut part = whole.with_rows(rows);
-                    part.flags.set(
-                        RowsFlags::END_OF_STATEMENT,
-                        index == last && whole.flags.contains(RowsFlags::END_OF_STATEMENT),
-                    );
-                    let event =
-                        Event { header: event.header, ..Event::new(RowsEvent::clone(&part)) };
-                    self.statement.rows(&event, &part, emit)
-                })
-            }
-            Body::Rows(rows) => self.statement.rows(event, rows, emit),
-            // It holds an offset that no longer holds, and readers may skip it.
-            Body::LargeTransaction(_) => Ok(()),
-            // These may be rows that cannot be read, which need the maps before them.
-            Body::Compressed(_)
-            | Body::PreGaRows(_)
-            | Body::RowsFragment(_)
-            | Body::Unknown(_)
-            | Body::Ignorable(_) => self.statement.opaque(event, emit),
-            _ => self.statement.end(emit).and_then(|()| emit(event)),
-        }
-    }
-
-    fn accept_outside(&mut self, event: &Event<'_>, is_series: bool) -> Result<()> {
-        let format_of = |event: &Event<'_>| match &event.body {
-            Body::FormatDescription(description) => description.format().ok(),
-            _ => None,
-        };
-        match &event.body {
-            Body::FormatDescription(_) if is_series => {
-                if self.output.description.as_ref().and_then(format_of) != format_of(event) {
-                    self.release_unfinished()?;
-                    self.output.description = Some(event.clone().into_owned());
-                    self.output.rotate()?;
-                }
-                Ok(())
-            }
-            Body::Rotate(_)
-            | Body::Stop(_)
-            | Body::BinlogCheckpoint(_)
-            | Body::Heartbeat(_)
-            | Body::HeartbeatV2(_)
-                if is_series =>
-            {
-                Ok(())
-            }
-            Body::PreviousGtids(_) | Body::GtidList(_) if is_series => {
-                self.output.executed.add(event);
-                Ok(())
-            }
-            _ => {
-                self.release_unfinished()?;
-                self.output.start_file()?;
-                self.output.file.event(event)
-            }
-        }
-    }
-
-    /// In a relay log the rest may follow, so nothing is marked as ended.
-    fn release_unfinished(&mut self) -> Result<()> {
-        self.statement.release(false, &mut |event| self.output.event(event))?;
-        self.output.release(false)
     }
 }

@@ -44,6 +44,8 @@ pub(super) struct Output<S> {
     /// What starts each file, if the writer makes its own files.
     pub(super) description: Option<Event<'static>>,
     spool: Spool,
+    /// Of the latest event.
+    time: u32,
     /// Of the held transaction: whether it came in a payload, has rows, and has an event that
     /// servers never compress.
     was_compressed: bool,
@@ -63,6 +65,7 @@ impl<S: Sink> Output<S> {
             executed: Executed::default(),
             description: None,
             spool: Spool::default(),
+            time: 0,
             was_compressed: false,
             has_rows: false,
             incompressible: false,
@@ -98,7 +101,7 @@ impl<S: Sink> Output<S> {
     }
 
     /// Ends the current file of a series, if it has begun.
-    pub(super) fn rotate(&mut self) -> Result<()> {
+    pub(super) fn rotate(&mut self, time: u32) -> Result<()> {
         // The file exists, and so has its number, once it has bytes.
         self.file.drain()?;
         let (Some(series), Some(description), 1..) =
@@ -110,6 +113,7 @@ impl<S: Sink> Output<S> {
         if let Body::FormatDescription(description) = &mut description.body {
             description.created = 0;
         }
+        description.header.timestamp = time;
         let header = Header { flags: EventFlags::default(), ..description.header };
         let rotate = Event { header, ..Event::new(RotateEvent::new(series.next_name())) };
         self.file.event(&rotate)?;
@@ -121,6 +125,7 @@ impl<S: Sink> Output<S> {
     #[inline]
     pub(super) fn event(&mut self, event: &Event<'_>) -> Result<()> {
         let format = self.file.format();
+        self.time = event.header.timestamp;
         if let Body::Gtid(start) = &event.body
             && start.transaction_length.is_some()
         {
@@ -175,7 +180,7 @@ impl<S: Sink> Output<S> {
         if finished
             && self.file.sink.series().is_some_and(|series| self.file.offset() >= series.max_size)
         {
-            self.rotate()?;
+            self.rotate(self.time)?;
         }
         Ok(())
     }

@@ -13,7 +13,8 @@ pub(super) struct Statement {
     /// The note and the maps wait for the first row, and are dropped if none comes.
     note: Option<Event<'static>>,
     maps: Vec<Event<'static>>,
-    maps_written: bool,
+    maps_written: usize,
+    has_rows: bool,
     /// A rows event that is not marked as the last, until it is known whether it is.
     held: Option<Event<'static>>,
 }
@@ -27,7 +28,7 @@ impl Statement {
 
     pub(super) fn map(&mut self, event: &Event<'_>, emit: Emit<'_>) -> Result<()> {
         // A server opens a statement's tables at its first rows event, so no map can come later.
-        if self.maps_written {
+        if self.has_rows {
             self.end(emit)?;
         }
         self.maps.push(event.clone().into_owned());
@@ -44,6 +45,7 @@ impl Statement {
         if !rows.rows.is_empty() {
             self.ensure_map(event, rows, emit)?;
             self.catch_up(emit)?;
+            self.has_rows = true;
             match last {
                 true => emit(event)?,
                 false => self.held = Some(event.clone().into_owned()),
@@ -55,13 +57,14 @@ impl Statement {
     /// Takes an event that may hold rows, and may or may not end the statement.
     pub(super) fn opaque(&mut self, event: &Event<'_>, emit: Emit<'_>) -> Result<()> {
         self.catch_up(emit)?;
+        self.has_rows = true;
         emit(event)
     }
 
-    fn catch_up(&mut self, emit: Emit<'_>) -> Result<()> {
-        if !mem::replace(&mut self.maps_written, true) {
-            self.note.take().iter().chain(&self.maps).try_for_each(&mut *emit)?;
-        }
+    /// Writes all that is waiting, and leaves the statement open.
+    pub(super) fn catch_up(&mut self, emit: Emit<'_>) -> Result<()> {
+        let written = mem::replace(&mut self.maps_written, self.maps.len());
+        self.note.take().iter().chain(&self.maps[written..]).try_for_each(&mut *emit)?;
         self.release(false, emit)
     }
 
@@ -92,20 +95,20 @@ impl Statement {
                 self.maps.push(Event { header: event.header, origin: event.origin, ..map });
             }
         }
-        self.maps_written = false;
+        self.maps_written = 0;
         self.release(true, emit)
     }
 
     /// Marks the last rows event, and forgets the maps.
     #[inline]
     pub(super) fn end(&mut self, emit: Emit<'_>) -> Result<()> {
-        (self.note, self.maps_written) = (None, false);
+        (self.note, self.maps_written, self.has_rows) = (None, 0, false);
         self.maps.clear();
         self.release(true, emit)
     }
 
     #[inline]
-    pub(super) fn release(&mut self, as_last: bool, emit: Emit<'_>) -> Result<()> {
+    fn release(&mut self, as_last: bool, emit: Emit<'_>) -> Result<()> {
         let Some(mut event) = self.held.take() else { return Ok(()) };
         if let Body::Rows(rows) = &mut event.body {
             rows.flags.set(RowsFlags::END_OF_STATEMENT, as_last);

@@ -79,7 +79,7 @@ impl Server {
         Ok(xml.split("<row>").skip(1).map(fields).collect())
     }
 
-    fn run_client(&self, format: &str, script: &[u8]) -> Result<Vec<u8>, String> {
+    pub(super) fn run_client(&self, option: &str, script: &[u8]) -> Result<Vec<u8>, String> {
         // A file cannot fill up and block, as a pipe would while the output goes unread.
         let mut input = tempfile::tempfile().unwrap();
         input.write_all(script).unwrap();
@@ -89,7 +89,7 @@ impl Server {
                 .args(["--no-defaults", "--protocol=socket", "--user=root"])
                 .arg(format!("--socket={}", self.socket().display()))
                 .args(["--default-character-set=utf8mb4", "--max-allowed-packet=1G"])
-                .args(["--binary-mode", "--comments", "--local-infile", format])
+                .args(["--binary-mode", "--comments", "--local-infile", option])
                 .stdin(input),
         )
     }

@@ -49,9 +49,12 @@ impl Server {
         output(command.arg("--no-defaults").args(arguments).env("TMPDIR", self.home()))
     }
 
-    /// Applies logs as `mysqlbinlog FILES | mysql` does.
+    /// Applies logs as `mysqlbinlog --verify-binlog-checksum FILES | mysql` does.
     pub(crate) fn apply_with_client(&self, logs: &[impl AsRef<Path>]) -> Result<(), String> {
-        self.pipe(&self.mysqlbinlog(logs.iter().map(AsRef::as_ref))?).map(drop)
+        let verify = [Path::new("--verify-binlog-checksum")].into_iter();
+        let script = self.mysqlbinlog(verify.chain(logs.iter().map(AsRef::as_ref)))?;
+        // MySQL refuses even a comment after CREATE TABLE ... START TRANSACTION.
+        self.run_client("--skip-comments", &script).map(drop)
     }
 
     /// Has the replica's SQL thread apply binary logs, by putting them in place of its relay logs.
