@@ -22,6 +22,7 @@ impl Bytes<'_> {
     }
 
     /// The bytes for editing, copied first if they are borrowed.
+    #[inline]
     pub fn to_mut(&mut self) -> &mut Vec<u8> {
         self.0.to_mut()
     }

@@ -4,6 +4,7 @@
 
 mod bytes;
 mod decode;
+mod digits;
 mod encode;
 mod error;
 mod limits;

@@ -354,10 +354,19 @@ impl Decoder {
             table: self.tables.get(self.table_slot),
             offset: origin.offset,
         };
-        match Body::parse(body, kind, &header, context) {
-            Ok((trailing, body)) => Ok(Event { header, body, trailing: trailing.into(), origin }),
-            Err(fault) => Err(Error::from(fault).at(origin.offset).in_event(kind.name())),
-        }
+        Body::parse(
+            body,
+            kind,
+            &header,
+            context,
+            #[inline(always)]
+            |parsed| match parsed {
+                Ok((trailing, body)) => {
+                    Ok(Event { header, body, trailing: trailing.into(), origin })
+                }
+                Err(fault) => Err(Error::from(fault).at(origin.offset).in_event(kind.name())),
+            },
+        )
     }
 }
 

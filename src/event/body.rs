@@ -201,25 +201,36 @@ impl<'a> Body<'a> {
     }
 
     /// Reads a body without its checksum, and leaves what it does not know in the input.
+    ///
+    /// Each common type has its own call of `finish`, so that the event is built where it ends up.
+    /// Copying a body takes longer than parsing it.
     #[inline(always)]
-    pub(crate) fn parse(
+    pub(crate) fn parse<T>(
         input: &'a [u8],
         kind: EventType,
         header: &Header,
         context: Context<'a>,
-    ) -> Parsed<'a, Self> {
+        finish: impl FnOnce(Parsed<'a, Self>) -> T,
+    ) -> T {
         let format = context.format;
         match kind.0 {
-            16..=22 if format.draft_numbering => Ok((&[], UnknownEvent::new(kind, input).into())),
-            2 => wrap(QueryEvent::parse(input, format, 0), |(query, _)| Self::Query(query)),
-            16 => wrap(XidEvent::parse(input), Self::Xid),
-            19 => wrap(TableMapEvent::parse(input, format, context.table(input)), Self::TableMap),
-            23..=25 | 30..=32 | 39 => wrap(
+            16..=22 if format.draft_numbering => {
+                finish(Ok((&[], UnknownEvent::new(kind, input).into())))
+            }
+            2 => finish(wrap(QueryEvent::parse(input, format, 0), |(query, _)| Self::Query(query))),
+            16 => finish(wrap(XidEvent::parse(input), Self::Xid)),
+            19 => finish(wrap(
+                TableMapEvent::parse(input, format, context.table(input)),
+                Self::TableMap,
+            )),
+            23..=25 | 30..=32 | 39 => finish(wrap(
                 RowsEvent::parse(input, kind, format, context.table(input), context.offset),
                 Self::Rows,
-            ),
-            33 | 34 => wrap(GtidEvent::parse(input, kind == EventType::ANONYMOUS_GTID), Self::Gtid),
-            _ => Self::parse_rare(input, kind, header, context),
+            )),
+            33 | 34 => {
+                finish(wrap(GtidEvent::parse(input, kind == EventType::ANONYMOUS_GTID), Self::Gtid))
+            }
+            _ => finish(Self::parse_rare(input, kind, header, context)),
         }
     }
 
@@ -283,9 +294,11 @@ impl<'a> Body<'a> {
             }
             T::VIEW_CHANGE => wrap(ViewChangeEvent::parse(input), Self::ViewChange),
             _ => match kind.uncompressed() {
-                Some(inner) => wrap(Self::parse(input, inner, header, context), |body| {
-                    CompressedEvent(body.into()).into()
-                }),
+                Some(inner) => {
+                    wrap(Self::parse(input, inner, header, context, |parsed| parsed), |body| {
+                        CompressedEvent(body.into()).into()
+                    })
+                }
                 None => Ok((&[], UnknownEvent::new(kind, input).into())),
             },
         }

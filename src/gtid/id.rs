@@ -33,6 +33,7 @@ pub struct Gtid {
 
 impl Gtid {
     /// A GTID with no tag.
+    #[inline]
     pub fn new(uuid: Uuid, number: u64) -> Self {
         Self { uuid, tag: Tag::default(), number }
     }

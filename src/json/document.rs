@@ -109,15 +109,16 @@ impl<'a> Json<'a> {
     /// As [`walk`](Self::walk), and if text is not UTF-8 or a double is not finite.
     pub fn to_text(&self) -> Result<String> {
         let mut text = Vec::with_capacity(self.bytes.len());
-        print::print_document(self, &mut text)?;
+        print::print_document::<false>(self, &mut text)?;
         String::from_utf8(text).map_err(|_| not_utf8())
     }
 
     /// Appends the text, which is valid UTF-8, or on an error nothing.
-    pub(crate) fn print(&self, out: &mut Vec<u8>) -> Result<()> {
+    /// With `NESTED` it is escaped to stand inside a JSON string.
+    pub(crate) fn print<const NESTED: bool>(&self, out: &mut Vec<u8>) -> Result<()> {
         let start = out.len();
         // One check of the whole text is much faster than one for each string.
-        print::print_document(self, out)
+        print::print_document::<NESTED>(self, out)
             .and_then(|()| check_utf8(&out[start..]))
             .inspect_err(|_| out.truncate(start))
     }

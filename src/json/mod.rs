@@ -21,6 +21,7 @@ mod container;
 mod diff;
 mod document;
 mod encode;
+mod escape;
 mod node;
 mod number;
 mod parse;
@@ -39,8 +40,8 @@ pub use value::JsonValue;
 pub use walk::Step;
 
 pub(crate) use {
+    escape::{print_simple_string, print_string},
     number::{print_double, print_float},
-    print::print_string,
 };
 
 /// How deep servers let containers nest.

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::io::Write;
 
 use super::{Lines, put_hex, put_number};
+use crate::charset::Charset;
 use crate::event::GtidEvent;
-use crate::json::{DiffOperation, Json, JsonDiffs, print_string};
+use crate::json::{DiffOperation, Json, JsonDiffs, print_simple_string, print_string};
 use crate::row::{Change, Operation, Row, Rows};
 use crate::table::{Column, Table};
 use crate::value::Text;
@@ -39,7 +40,6 @@ pub struct JsonLines<W> {
     tables: HashMap<usize, Names>,
     /// What all lines of an event start with.
     prefix: Vec<u8>,
-    document: Vec<u8>,
 }
 
 /// A table's names as JSON text.
@@ -48,8 +48,36 @@ struct Names {
     /// It keeps the table's identity from being reused.
     _table: Table,
     table: Vec<u8>,
-    /// Each with a comma before and a colon after.
-    keys: Vec<Vec<u8>>,
+    keys: Vec<Key>,
+}
+
+/// A column's name with a comma before and a colon after.
+#[derive(Debug)]
+struct Key {
+    text: Vec<u8>,
+    /// The start of the text at a fixed size, which is copied without a call.
+    padded: [u8; 32],
+    is_utf8: bool,
+}
+
+impl Key {
+    fn new(column: &Column) -> Self {
+        let text = [b",", &quoted(&column.to_string())[..], b":"].concat();
+        let padded = std::array::from_fn(|at| text.get(at).copied().unwrap_or(0));
+        let charset = column.collation.and_then(|collation| collation.charset());
+        Self { text, padded, is_utf8: matches!(charset, Some(Charset::UTF8MB4 | Charset::UTF8MB3)) }
+    }
+
+    #[inline(always)]
+    fn put(&self, out: &mut Vec<u8>) {
+        let end = out.len() + self.text.len();
+        if self.text.len() <= self.padded.len() {
+            out.put(&self.padded);
+            out.truncate(end);
+        } else {
+            out.put(&self.text);
+        }
+    }
 }
 
 fn quoted(text: &str) -> Vec<u8> {
@@ -60,7 +88,6 @@ fn quoted(text: &str) -> Vec<u8> {
 
 impl Names {
     fn new(table: &Table) -> Self {
-        let key = |column: &Column| [b",", &quoted(&column.to_string())[..], b":"].concat();
         Self {
             _table: table.clone(),
             table: [
@@ -70,7 +97,7 @@ impl Names {
                 &quoted(table.name()),
             ]
             .concat(),
-            keys: table.columns().iter().map(key).collect(),
+            keys: table.columns().iter().map(Key::new).collect(),
         }
     }
 }
@@ -79,14 +106,7 @@ impl<W: Write> JsonLines<W> {
     /// A printer to this writer.
     pub fn new(out: W) -> Self {
         let (file, gtid) = (b"null".into(), b"null".into());
-        Self {
-            lines: Lines::new(out),
-            file,
-            gtid,
-            tables: HashMap::new(),
-            prefix: Vec::new(),
-            document: Vec::new(),
-        }
+        Self { lines: Lines::new(out), file, gtid, tables: HashMap::new(), prefix: Vec::new() }
     }
 
     /// Sets `file` for the events to come.
@@ -148,7 +168,7 @@ impl<W: Write> JsonLines<W> {
         while let Some(change) = changes.next_change()? {
             self.lines.line(|out| {
                 out.put(prefix);
-                let mut printer = Printer { out, document: &mut self.document };
+                let mut printer = Printer { out };
                 printer
                     .change(change, names)
                     .map_err(|error| event.locate(error.in_table(rows.table())))
@@ -160,8 +180,6 @@ impl<W: Write> JsonLines<W> {
 
 struct Printer<'a> {
     out: &'a mut Vec<u8>,
-    /// Room for a document's text before it is escaped.
-    document: &'a mut Vec<u8>,
 }
 
 impl Printer<'_> {
@@ -184,9 +202,17 @@ impl Printer<'_> {
             return Ok(());
         };
         let start = self.out.len();
-        for (column, value) in row.cells() {
-            self.out.put(&names.keys[column.index]);
+        for ((value, key), column) in row.values().iter().zip(&names.keys).zip(row.columns()) {
+            if matches!(value, Value::Absent) {
+                continue;
+            }
+            key.put(self.out);
             match (value, before) {
+                (Value::Text(text), _)
+                    if key.is_utf8 && print_simple_string(text.bytes, self.out) =>
+                {
+                    continue;
+                }
                 (Value::JsonDiffs(diffs), Some(before)) => {
                     self.diffs(diffs, &before.values()[column.index])
                 }
@@ -203,7 +229,7 @@ impl Printer<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn value(&mut self, value: &Value<'_>, column: &Column) -> Result<()> {
         match *value {
             Value::Null | Value::Absent => self.out.put(b"null"),
@@ -212,6 +238,7 @@ impl Printer<'_> {
             Value::RawInt(raw) => put_number(raw.signed(), self.out),
             Value::Year(year) => put_number(year, self.out),
             Value::Text(text) => self.text(text),
+            Value::RawString(bytes) if print_simple_string(bytes, self.out) => {}
             Value::RawString(bytes) if str::from_utf8(bytes).is_ok() => {
                 print_string(bytes, self.out)
             }
@@ -267,11 +294,10 @@ impl Printer<'_> {
     }
 
     fn json(&mut self, start: &[u8], document: Json<'_>) -> Result<()> {
-        self.document.clear();
-        document.print(self.document)?;
         self.out.put(start);
-        print_string(self.document, self.out);
-        self.out.push(b'}');
+        self.out.push(b'"');
+        document.print::<true>(self.out)?;
+        self.out.put(b"\"}");
         Ok(())
     }
 

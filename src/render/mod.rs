@@ -9,7 +9,7 @@ pub use json_lines::JsonLines;
 use std::io::Write;
 
 use crate::Result;
-use crate::wire::Put;
+pub(crate) use crate::digits::put_number;
 
 /// Whole lines on their way to a writer.
 #[derive(Debug)]
@@ -42,11 +42,6 @@ impl<W: Write> Lines<W> {
         self.drain()?;
         Ok(self.out.flush()?)
     }
-}
-
-#[inline]
-pub(crate) fn put_number(number: impl itoa::Integer, out: &mut Vec<u8>) {
-    out.put(itoa::Buffer::new().format(number).as_bytes());
 }
 
 pub(crate) fn put_hex(bytes: &[u8], out: &mut Vec<u8>) {

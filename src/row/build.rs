@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::change::Spelling;
 use super::{Operation, Rows, bit, encode};
-use crate::table::{Table, put_bitmap};
+use crate::table::{Codec, Table, put_bitmap};
 use crate::value::Value;
 use crate::{Error, Result};
 
@@ -13,8 +13,14 @@ impl Rows<'_> {
     pub fn new(table: &Table, operation: Operation) -> Rows<'static> {
         let width = table.columns().len() as u32;
         let table = Cow::Owned(table.clone());
-        let mut rows =
-            Rows { table, bytes: Vec::new().into(), offset: 0, width, operation, partial: false };
+        let mut rows = Rows {
+            table,
+            bytes: Vec::with_capacity(512).into(),
+            offset: 0,
+            width,
+            operation,
+            partial: false,
+        };
         rows.clear();
         rows
     }
@@ -41,7 +47,38 @@ impl Rows<'_> {
     }
 
     pub(crate) fn push_images(&mut self, images: &[&[Value<'_>]]) -> Result<()> {
+        if self.push_full(images) {
+            return Ok(());
+        }
         self.try_push(images).map_err(|error| self.locate(error))
+    }
+
+    /// The usual case: every column is there, and no value needs converting.
+    #[inline]
+    fn push_full(&mut self, images: &[&[Value<'_>]]) -> bool {
+        let shaped = |codecs: &&[Codec]| {
+            images.len() == self.operation.images()
+                && images.iter().all(|values| values.len() == codecs.len())
+        };
+        let Some(codecs) = self.table.codecs().filter(|codecs| self.is_full(codecs)).filter(shaped)
+        else {
+            return false;
+        };
+        let padding = self.null_padding();
+        let out = self.bytes.to_mut();
+        let start = out.len();
+        let done = images
+            .iter()
+            .all(|values| encode::full_image(&self.table, codecs, values, padding, out));
+        if !done {
+            out.truncate(start);
+        }
+        done
+    }
+
+    #[inline]
+    fn null_padding(&self) -> u8 {
+        if self.table.server().is_mysql_from(8, 0, 0) { 0 } else { 0xff }
     }
 
     fn try_push(&mut self, images: &[&[Value<'_>]]) -> Result<()> {
@@ -56,9 +93,7 @@ impl Rows<'_> {
         if !self.partial && has_json && images.get(1).is_some_and(|after| has_diffs(after)) {
             self.allow_diffs()?;
         }
-        let server = self.table.server();
-        let padding = if server.is_mysql_from(8, 0, 0) { 0 } else { 0xff };
-        let spelling = Spelling { padding: [padding; 2], ..Spelling::default() };
+        let spelling = Spelling { padding: [self.null_padding(); 2], ..Spelling::default() };
         let out = self.bytes.to_mut();
         let start = out.len();
         encode::change(&self.table, images, self.partial, spelling, |_, _| true, out)

@@ -90,6 +90,11 @@ impl<'a> Row<'a> {
         self.values
     }
 
+    #[inline]
+    pub(crate) fn columns(&self) -> &'a [Column] {
+        self.table.columns()
+    }
+
     /// The value of the column that [`Table::column`] finds by this name.
     pub fn get(&self, column: &str) -> Option<Value<'a>> {
         Some(self.values[self.table.column(column)?.index()])

@@ -25,6 +25,7 @@ pub struct Changes<'a> {
     codecs: &'a [Codec],
     /// The images not yet read.
     pub(super) rest: &'a [u8],
+    /// How many columns each sparse image has.
     logged: [usize; 2],
     state: State,
     change: Change<'a>,
@@ -43,25 +44,31 @@ enum State {
 }
 
 impl<'a> Changes<'a> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(rows: &'a Rows<'a>) -> Self {
-        let (operation, width) = (rows.operation, rows.width as usize);
-        let codecs = rows.table.codecs().filter(|codecs| codecs.len() == width && width > 0);
-        let logged = [rows.logged_columns(0), rows.logged_columns(operation.images() - 1)];
-        let state = match codecs {
-            Some(_) if rows.partial => State::Sparse,
-            Some(_) if logged == [width; 2] && width <= 64 => State::Full,
-            Some(_) if logged == [0; 2] => State::Empty,
-            Some(_) => State::Sparse,
-            None if rows.is_empty() => State::Done,
-            None => State::Unreadable,
+        let operation = rows.operation;
+        let (codecs, state, logged) = match rows.table.codecs() {
+            Some(codecs) if rows.is_full(codecs) => (codecs, State::Full, [0; 2]),
+            codecs => Self::survey(rows, codecs),
         };
-        let codecs = codecs.unwrap_or_default();
         let mut values = SPARE.try_with(Cell::take).unwrap_or_default();
         values.resize(codecs.len() * operation.images(), Value::Absent);
         let change =
             Change { table: &rows.table, operation, values, spelling: Spelling::default() };
         Self { rows, codecs, rest: rows.images(), logged, state, change }
+    }
+
+    #[inline(never)]
+    fn survey(rows: &Rows<'_>, codecs: Option<&'a [Codec]>) -> (&'a [Codec], State, [usize; 2]) {
+        let codecs = codecs.filter(|codecs| codecs.len() == rows.width as usize && rows.width > 0);
+        let logged = [rows.logged_columns(0), rows.logged_columns(rows.operation.images() - 1)];
+        let state = match codecs {
+            Some(_) if logged == [0; 2] && !rows.partial => State::Empty,
+            Some(_) => State::Sparse,
+            None if rows.is_empty() => State::Done,
+            None => State::Unreadable,
+        };
+        (codecs.unwrap_or_default(), state, logged)
     }
 
     /// Decodes the next change.
@@ -80,11 +87,12 @@ impl<'a> Changes<'a> {
     }
 
     fn read_full(&mut self) -> Result<()> {
-        let Change { values, spelling, .. } = &mut self.change;
+        let Change { values, spelling, table, .. } = &mut self.change;
+        let run = table.integer_run();
         let (mut rest, mut slots) = (self.rest, &mut values[..]);
         for padding in &mut spelling.padding {
             let Some((image, later)) = slots.split_at_mut_checked(self.codecs.len()) else { break };
-            match decode::full_image(self.codecs, rest, image, padding) {
+            match decode::full_image(self.codecs, run, rest, image, padding) {
                 Ok(after) => (rest, slots) = (after, later),
                 Err(fault) => return Err(self.explain(fault)),
             }

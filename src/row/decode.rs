@@ -1,8 +1,10 @@
 //! The cell loops. The cell decoder must be inlined into them, and uses no combinator.
 
+use byteorder::{ByteOrder, LittleEndian};
+
 use super::bit;
 use crate::json::{Json, JsonDiffs};
-use crate::table::Codec;
+use crate::table::{Codec, IntegerRun};
 use crate::value::{
     Binary, Compressed, Date, DateTime, Geometry, RawInt, Text, Time, Timestamp, Value, Vector,
 };
@@ -34,13 +36,24 @@ impl From<nom::Err<Fault>> for CellFault {
 #[inline(always)]
 pub(super) fn full_image<'a>(
     codecs: &[Codec],
+    run: &IntegerRun,
     input: &'a [u8],
-    slots: &mut [Value<'a>],
+    mut slots: &mut [Value<'a>],
     padding: &mut u8,
 ) -> Result<&'a [u8], CellFault> {
     let null_bytes = codecs.len().div_ceil(8);
     let (mut input, mut nulls) = le_uint(input, null_bytes)?;
     *padding = (nulls >> (8 * (null_bytes - 1))) as u8;
+    let mut codecs = codecs;
+    if nulls & run.null_mask == 0
+        && let Some(window) = input.first_chunk()
+    {
+        let integers;
+        (integers, slots) = slots.split_at_mut(run.cells.len());
+        read_run(run, window, integers);
+        (codecs, input) = (&codecs[run.cells.len()..], &input[run.size..]);
+        nulls >>= run.cells.len();
+    }
     for (index, (codec, slot)) in codecs.iter().zip(slots).enumerate() {
         if nulls & 1 == 1 {
             *slot = Value::Null;
@@ -55,6 +68,17 @@ pub(super) fn full_image<'a>(
         nulls >>= 1;
     }
     Ok(input)
+}
+
+/// With a window of fixed size, these need no branch and no check of bounds.
+#[inline(always)]
+fn read_run(run: &IntegerRun, window: &[u8; IntegerRun::MOST_BYTES + 8], slots: &mut [Value<'_>]) {
+    for (cell, slot) in run.cells.iter().zip(slots) {
+        let at = usize::from(cell.offset) % IntegerRun::MOST_BYTES;
+        let bits = LittleEndian::read_u64(&window[at..]) & cell.mask;
+        let number = (bits ^ cell.sign_bit).wrapping_sub(cell.sign_bit);
+        *slot = if cell.sign_bit == 0 { Value::UInt(number) } else { Value::Int(number as i64) };
+    }
 }
 
 /// Reads the values of any image, given its bitmaps of logged, NULL and diffed columns.

@@ -47,6 +47,53 @@ pub(super) fn change(
     Ok(())
 }
 
+/// Appends an image of 1 to 64 columns in one pass, if all are there and fit as they are.
+/// Otherwise it returns false, and leaves part of an image for the caller to cut off.
+pub(super) fn full_image(
+    table: &Table,
+    codecs: &[Codec],
+    values: &[Value<'_>],
+    padding: u8,
+    out: &mut Vec<u8>,
+) -> bool {
+    let (start, null_bytes, server) = (out.len(), codecs.len().div_ceil(8), table.server());
+    let mut nulls = u64::from(padding & padding_mask(codecs.len())) << (8 * (null_bytes - 1));
+    out.put_uint(nulls, null_bytes);
+    for ((codec, column), value) in codecs.iter().zip(table.columns()).zip(values) {
+        if matches!(value, Value::Null) && column.nullable {
+            nulls |= 1 << column.index;
+            continue;
+        }
+        // An arm of its own lets the compiler merge a kind's check with its encoder.
+        macro_rules! by_kind {
+            ($($kind:ident),*) => {
+                match value {
+                    $(Value::$kind(_) => codec.admits(column, value, server) && put_cell(codec, value, out),)*
+                    _ => put_if_admitted(codec, column, value, server, out),
+                }
+            };
+        }
+        if !by_kind!(Int, UInt, Double, Decimal, Date, Time, DateTime, Timestamp, Text, Enum) {
+            return false;
+        }
+    }
+    for (byte, bits) in out[start..start + null_bytes].iter_mut().zip(nulls.to_le_bytes()) {
+        *byte = bits;
+    }
+    true
+}
+
+#[inline(never)]
+fn put_if_admitted(
+    codec: &Codec,
+    column: &Column,
+    value: &Value<'_>,
+    server: Server,
+    out: &mut Vec<u8>,
+) -> bool {
+    codec.admits(column, value, server) && put_cell(codec, value, out)
+}
+
 #[inline]
 fn null_bitmap(values: &[Value<'_>], padding: u8, out: &mut Vec<u8>) {
     let logged = values.iter().filter(|value| !matches!(value, Value::Absent));
@@ -97,7 +144,7 @@ fn put_converted(
 ) -> Result<()> {
     let converted = column.convert_for(codec, *value)?;
     let value = converted.as_value();
-    if codec.admits(column, &value, server) && put_cell(codec, &value, out) {
+    if put_if_admitted(codec, column, &value, server, out) {
         return Ok(());
     }
     Err(column.out_of_range())

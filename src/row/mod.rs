@@ -16,7 +16,7 @@ pub use changes::Changes;
 pub use edit::Edit;
 
 use crate::table::{Codec, Table, padding_mask};
-use crate::wire::{Parsed, Put, fail, packed, take};
+use crate::wire::{Parsed, Put, fail, le_uint, packed, take};
 use crate::{Bytes, Error, Result, Value};
 
 /// What happened to a row.
@@ -161,6 +161,20 @@ impl<'a> Rows<'a> {
         let Some((last, whole)) = self.bitmap(image).split_last() else { return 0 };
         let last = last & !padding_mask(self.width as usize);
         (whole.iter().map(|byte| byte.count_ones()).sum::<u32>() + last.count_ones()) as usize
+    }
+
+    /// Whether every image has all the columns, at most 64, and no diffs.
+    #[inline(always)]
+    fn is_full(&self, codecs: &[Codec]) -> bool {
+        let width = codecs.len();
+        if self.partial || width != self.width as usize || !(1..=64).contains(&width) {
+            return false;
+        }
+        let has_all = |image: usize| {
+            le_uint(&self.bytes[image * self.bitmap_len()..], self.bitmap_len())
+                .is_ok_and(|(_, bits)| bits.trailing_ones() as usize >= width)
+        };
+        has_all(0) && has_all(self.operation.images() - 1)
     }
 
     #[inline]

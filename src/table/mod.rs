@@ -21,7 +21,7 @@ pub use map::TableMap;
 pub(crate) use map::{padding_mask, put_bitmap};
 pub(crate) use merge::stale;
 pub use metadata::{GeometryType, MetadataField};
-pub(crate) use plan::{Codec, Plan};
+pub(crate) use plan::{Codec, IntegerRun, Plan};
 pub use schema::Schema;
 
 use crate::{Error, ErrorKind, Limits, Result, Server};
@@ -183,6 +183,11 @@ impl Table {
     #[inline]
     pub(crate) fn codecs(&self) -> Option<&[Codec]> {
         self.0.plan.as_ref().ok().map(|plan| &plan.codecs[..])
+    }
+
+    #[inline]
+    pub(crate) fn integer_run(&self) -> &IntegerRun {
+        self.0.plan.as_ref().map_or(const { &IntegerRun::EMPTY }, |plan| &plan.run)
     }
 
     #[inline]

@@ -12,6 +12,46 @@ pub(crate) struct Plan {
     pub(crate) codecs: Vec<Codec>,
     /// Each owns a bit in a partial update.
     pub(crate) json_columns: usize,
+    pub(crate) run: IntegerRun,
+}
+
+/// The integer columns that a table starts with. While none is NULL, they lie at fixed offsets.
+#[derive(Clone, Debug)]
+pub(crate) struct IntegerRun {
+    pub(crate) cells: Vec<RunCell>,
+    pub(crate) size: usize,
+    pub(crate) null_mask: u64,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct RunCell {
+    pub(crate) mask: u64,
+    /// 0 if it is unsigned.
+    pub(crate) sign_bit: u64,
+    pub(crate) offset: u8,
+}
+
+impl IntegerRun {
+    /// No integer starts further in.
+    pub(crate) const MOST_BYTES: usize = 64;
+    pub(super) const EMPTY: Self = Self { cells: Vec::new(), size: 0, null_mask: 0 };
+
+    fn new(codecs: &[Codec]) -> Self {
+        let mut run = Self::EMPTY;
+        // One bit of the NULL word stays free, so that shifting the run out cannot overflow.
+        for codec in codecs.iter().take(63) {
+            let (Codec::Int { width } | Codec::UInt { width }) = *codec else { break };
+            if run.size >= Self::MOST_BYTES {
+                break;
+            }
+            let mask = u64::MAX >> (64 - 8 * width);
+            let sign_bit = if matches!(codec, Codec::Int { .. }) { mask ^ mask >> 1 } else { 0 };
+            run.cells.push(RunCell { mask, sign_bit, offset: run.size as u8 });
+            run.size += usize::from(width);
+            run.null_mask = run.null_mask << 1 | 1;
+        }
+        run
+    }
 }
 
 /// How to read and write one column. A `prefix` is the width of the length before a value.
@@ -108,7 +148,7 @@ impl Plan {
             columns.iter().map(|column| codec(column, limits)).collect::<Result<_>>()?;
         let json_columns =
             codecs.iter().filter(|codec| matches!(codec, Codec::Json { .. })).count();
-        Ok(Self { codecs, json_columns })
+        Ok(Self { run: IntegerRun::new(&codecs), codecs, json_columns })
     }
 }
 

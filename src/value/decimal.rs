@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::digits::{put_number, put_padded};
 use crate::wire::{Parsed, Put, be_uint, ensure, fail, le_u8, take};
 use crate::{Error, Result};
 
@@ -33,11 +34,15 @@ pub struct Decimal {
 }
 
 /// The number of digits in each packed group, most significant first.
+#[inline(always)]
 fn groups(precision: u8, scale: u8) -> impl Iterator<Item = usize> {
     let (whole, fraction) = (usize::from(precision - scale), usize::from(scale));
-    let full = std::iter::repeat_n(9, whole / 9 + fraction / 9);
-    let all = [whole % 9].into_iter().chain(full).chain([fraction % 9]);
-    all.filter(|&digits| digits > 0)
+    let count = whole.div_ceil(9) + fraction.div_ceil(9);
+    (0..count).map(move |index| match (whole % 9, fraction % 9) {
+        (first @ 1.., _) if index == 0 => first,
+        (_, last @ 1..) if index == count - 1 => last,
+        _ => 9,
+    })
 }
 
 #[inline]
@@ -92,23 +97,6 @@ impl DecimalLayout {
     }
 }
 
-/// A decimal's digits in ASCII, padded with zeros to its precision.
-struct Digits {
-    ascii: [u8; MAX_DIGITS],
-    point: usize,
-    end: usize,
-}
-
-impl Digits {
-    fn whole(&self) -> &[u8] {
-        without_leading_zeros(&self.ascii[..self.point])
-    }
-
-    fn fraction(&self) -> &[u8] {
-        &self.ascii[self.point..self.end]
-    }
-}
-
 fn without_leading_zeros(digits: &[u8]) -> &[u8] {
     &digits[digits.iter().take_while(|&&digit| digit == b'0').count()..]
 }
@@ -150,11 +138,17 @@ impl Decimal {
     /// # Errors
     /// If a digit other than zero would be lost.
     pub fn rescale(&self, precision: u8, scale: u8) -> Result<Self> {
-        let digits = self.digits();
-        Self::from_digits(self.is_negative(), digits.whole(), digits.fraction(), precision, scale)
-            .ok_or_else(|| {
-                Error::invalid(format!("{self} does not fit DECIMAL({precision},{scale})"))
-            })
+        let text = self.to_string();
+        let unsigned = text.trim_start_matches('-');
+        let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+        Self::from_digits(
+            self.is_negative(),
+            whole.as_bytes(),
+            fraction.as_bytes(),
+            precision,
+            scale,
+        )
+        .ok_or_else(|| Error::invalid(format!("{self} does not fit DECIMAL({precision},{scale})")))
     }
 
     pub(crate) fn is_possible(precision: u8, scale: u8) -> bool {
@@ -228,21 +222,30 @@ impl Decimal {
 
     /// Appends what `Display` prints.
     pub(crate) fn print(&self, out: &mut Vec<u8>) {
-        let digits = self.digits();
         if self.is_negative() {
             out.push(b'-');
         }
-        match digits.whole() {
-            [] => out.push(b'0'),
-            whole => out.put(whole),
+        let (start, mut groups) = (out.len(), self.groups());
+        for (digits, group) in
+            groups.by_ref().take((self.precision - self.scale).div_ceil(9).into())
+        {
+            if out.len() > start {
+                put_padded(group, digits, out);
+            } else if group > 0 {
+                put_number(group, out);
+            }
+        }
+        if out.len() == start {
+            out.push(b'0');
         }
         if self.scale > 0 {
             out.push(b'.');
-            out.put(digits.fraction());
+            groups.for_each(|(digits, group)| put_padded(group, digits, out));
         }
     }
 
     /// Each group's number of digits, and its value.
+    #[inline(always)]
     fn groups(&self) -> impl Iterator<Item = (usize, u32)> {
         let inversion = if self.is_negative() { u32::MAX } else { 0 };
         let mut sign_bit = 1 << 31;
@@ -254,20 +257,6 @@ impl Decimal {
             let flipped = (inversion ^ std::mem::take(&mut sign_bit)) >> (32 - 8 * width);
             Some((digits, stored as u32 ^ flipped))
         })
-    }
-
-    fn digits(&self) -> Digits {
-        let (mut ascii, mut end) = ([b'0'; MAX_DIGITS], 0);
-        for (count, mut group) in self.groups() {
-            end += count;
-            let mut at = end;
-            while group > 0 {
-                at -= 1;
-                ascii[at] = b'0' + (group % 10) as u8;
-                group /= 10;
-            }
-        }
-        Digits { ascii, point: end - usize::from(self.scale), end }
     }
 }
 

@@ -15,6 +15,7 @@ pub(crate) use strings::charset_of;
 pub use strings::{Binary, Compressed, Geometry, Text, Vector};
 pub use temporal::{Date, DateTime, Time, Timestamp};
 
+use crate::digits::put_number;
 use crate::gtid::Uuid;
 use crate::json::{self, Json, JsonDiffs};
 use crate::wire::Put;
@@ -156,7 +157,7 @@ impl<'a> Value<'a> {
             Self::Inet4(address) => out.put(address.to_string().as_bytes()),
             Self::Inet6(address) => out.put(inet6_text(address).as_bytes()),
             _ => match self.as_integer() {
-                Some(number) => out.put(itoa::Buffer::new().format(number).as_bytes()),
+                Some(number) => put_number(number, out),
                 None => return false,
             },
         }

@@ -160,7 +160,7 @@ fn broken_documents_are_malformed() {
     for scalar in scalars {
         assert_eq!(refusal(scalar), Malformed);
         let mut out = b"kept".to_vec();
-        assert!(Json::from_bytes(scalar).print(&mut out).is_err());
+        assert!(Json::from_bytes(scalar).print::<false>(&mut out).is_err());
         assert_eq!(out, b"kept");
     }
 }

@@ -10,7 +10,15 @@ use crate::{Error, Result};
 
 #[inline(always)]
 fn two_digits(value: u8) -> [u8; 2] {
-    [b'0' + value / 10, b'0' + value % 10]
+    static PAIRS: [[u8; 2]; 256] = {
+        let (mut pairs, mut at) = ([[0; 2]; 256], 0);
+        while at < 100 {
+            pairs[at] = [b'0' + at as u8 / 10, b'0' + at as u8 % 10];
+            at += 1;
+        }
+        pairs
+    };
+    PAIRS[usize::from(value)]
 }
 
 #[inline]
