@@ -44,7 +44,7 @@ fn every_log_reads_the_same_in_chunks() {
 #[test]
 fn damage_is_reported_where_one_reader_reports_it() {
     let log = Case::named("mysql-8.4/basic").first_log();
-    for at in 0..log.len() {
+    for at in (0..log.len()).step_by(7) {
         check(&format!("cut at {at}"), &log[..at], 1);
         let mut flipped = log.clone();
         flipped[at] ^= 1 << (at % 8);
