@@ -11,6 +11,7 @@ use std::path::Path;
 
 pub use chunks::Chunks;
 pub(crate) use magic::MAGIC;
+pub use salvage::{Salvage, Skipped};
 pub use source::{Owned, Slice, Source, Stream};
 
 use crate::decode::truncated;
