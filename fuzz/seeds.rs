@@ -1,0 +1,182 @@
+//! Cuts the logs in `tests/corpus` into first inputs for each target, under the given folder.
+
+use std::collections::HashMap;
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use arbitrary::Unstructured;
+use binlog_codec::event::{Checksum, EventType, Format, RowsEvent};
+use binlog_codec::generate::Generator;
+use binlog_codec::row::{Operation, Rows};
+use binlog_codec::{Body, Decoder, Encoder, Event, Reader, Server, Value, Vendor, Wrappers};
+use binlog_codec_fuzz::{HEADER_LEN, SERVERS, one_column};
+
+type Outcome = Result<(), Box<dyn Error>>;
+
+const LONGEST: usize = 8192;
+const OF_A_KIND: usize = 4;
+
+struct Seeds {
+    folder: PathBuf,
+    counts: HashMap<(&'static str, String), usize>,
+}
+
+impl Seeds {
+    /// Keeps the first few of each kind.
+    fn add(&mut self, target: &'static str, kind: impl ToString, parts: &[&[u8]]) -> Outcome {
+        let seed = parts.concat();
+        let seed = &seed[..seed.len().min(LONGEST)];
+        let count = self.counts.entry((target, kind.to_string())).or_default();
+        *count += 1;
+        if *count <= OF_A_KIND {
+            let folder = self.folder.join(target);
+            fs::create_dir_all(&folder)?;
+            fs::write(folder.join(format!("seed-{:08x}", crc32fast::hash(seed))), seed)?;
+        }
+        Ok(())
+    }
+
+    fn add_file(&mut self, path: &Path) -> Outcome {
+        if path.is_dir() {
+            let mut entries: Vec<_> = fs::read_dir(path)?.flatten().map(|it| it.path()).collect();
+            entries.sort();
+            return entries.iter().try_for_each(|entry| self.add_file(entry));
+        }
+        let (bytes, name) = (fs::read(path)?, path.display());
+        if path.ends_with("schema.json") && bytes.len() <= LONGEST {
+            self.add("schema", &name, &[&bytes])?;
+        }
+        if bytes.starts_with(b"\xfebin") {
+            self.add("log", &name, &[&bytes])?;
+            self.add("reencode", &name, &[&bytes])?;
+            self.add("chunks", &name, &[&[40, 0, 1, 200], &bytes])?;
+            self.add("salvage", &name, &[&[0, 2, 0xff, 0, 5, 3], &bytes])?;
+            self.add("generated", "", &[&bytes])?;
+            self.add_events(&bytes, &name.to_string())?;
+        }
+        Ok(())
+    }
+
+    fn add_events(&mut self, log: &[u8], name: &str) -> Outcome {
+        let decoder = Decoder::new().with_wrappers(Wrappers::Both);
+        let mut reader = Reader::from_slice(log).with_decoder(decoder);
+        let (mut map, mut inside) = (Vec::new(), Vec::new());
+        while let Ok(true) = reader.advance() {
+            let (event, server) =
+                (reader.event()?, reader.decoder().format().ok_or("format")?.server());
+            let bytes = encoded(&event, server)?;
+            let (kind, body) = (event.event_type().0, &bytes[HEADER_LEN..]);
+            let choice = [u8::from(server.vendor() == Vendor::MariaDb), kind];
+            self.add("event", kind, &[&choice, body])?;
+            match &event.body {
+                Body::TableMap(_) => map = body[6..].to_vec(),
+                Body::Rows(rows) => {
+                    self.add(
+                        "rows",
+                        format!("{name} {}", rows.rows.table()),
+                        &[&choice, &counted(&map), &body[6..]],
+                    )?;
+                    self.add_documents(&rows.rows, name)?;
+                }
+                Body::PreviousGtids(previous) => {
+                    self.add("gtid", name, &[&previous.gtids.to_bytes()])?;
+                    self.add("gtid", name, &[format!("{0}|{0}", previous.gtids).as_bytes()])?;
+                }
+                Body::MariaGtid(start) => {
+                    self.add("gtid", "", &[start.gtid(&event.header).to_string().as_bytes()])?;
+                }
+                Body::TransactionPayload(wrapper) => {
+                    self.add("payload", "zstd", &[&wrapper.payload])?
+                }
+                Body::Compressed(wrapper) if wrapper.inner_type() == EventType::QUERY => {
+                    let status = usize::from(u16::from_le_bytes([body[11], body[12]]));
+                    self.add("payload", "zlib", &[&body[14 + status + usize::from(body[8])..]])?;
+                }
+                _ => {}
+            }
+            if event.wrapper() == Some(EventType::TRANSACTION_PAYLOAD) {
+                inside.extend(bytes);
+            } else if !inside.is_empty() {
+                self.add("payload", "plain", &[&std::mem::take(&mut inside)])?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_documents(&mut self, rows: &Rows<'_>, name: &str) -> Outcome {
+        for change in rows.changes().flatten() {
+            let (Some(first), Some(last)) = (change.images().next(), change.images().last()) else {
+                continue;
+            };
+            for pair in first.values().iter().zip(last.values()) {
+                match pair {
+                    (Value::Json(before), Value::JsonDiffs(diffs)) => {
+                        self.add(
+                            "json",
+                            "diffs",
+                            &[&counted(before.as_bytes()), diffs.as_bytes()],
+                        )?;
+                    }
+                    (Value::Json(json), _) => {
+                        self.add(
+                            "json",
+                            name,
+                            &[&counted(json.as_bytes()), json.to_text()?.as_bytes()],
+                        )?;
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The fixtures lack some types of event, and their cells are not stored apart.
+    fn add_generated(&mut self) -> Outcome {
+        let noise: Vec<_> = (0..100_000u32)
+            .flat_map(|n| {
+                crc32fast::hash(&n.to_be_bytes().repeat(n as usize % 5 + 1)).to_le_bytes()
+            })
+            .collect();
+        let mut input = Unstructured::new(&noise);
+        for choice in (0..64).flat_map(|kind| [[kind, 20, 3], [kind, 64, 28]]) {
+            let Some((server, definition)) = one_column(choice) else { continue };
+            let Ok(table) = definition.build(server) else { continue };
+            let value = Generator::new(&mut input, server).value(&table.columns()[0])?;
+            let mut rows = Rows::new(&table, Operation::Insert);
+            rows.push(&[value.as_value()])?;
+            let mut event = RowsEvent::new(1, rows);
+            event.set_v2(false);
+            let cell = &encoded(&Event::new(event), server)?[HEADER_LEN + 11..];
+            self.add("value", choice[0], &[&choice, cell])?;
+            self.add(
+                "value",
+                choice[0],
+                &[&choice, value.as_value().to_text().unwrap_or_default().as_bytes()],
+            )?;
+        }
+        for _ in 0..600 {
+            let event = Generator::new(&mut input, SERVERS[0]).event()?;
+            let kind = event.event_type().0;
+            self.add("event", kind, &[&[0, kind], &encoded(&event, SERVERS[0])?[HEADER_LEN..]])?;
+        }
+        Ok(())
+    }
+}
+
+fn encoded(event: &Event<'_>, server: Server) -> binlog_codec::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    Encoder::new(Format::new(server, Checksum::NONE)).encode(event, &mut bytes).map(|()| bytes)
+}
+
+fn counted(bytes: &[u8]) -> Vec<u8> {
+    [&(bytes.len() as u16).to_le_bytes(), bytes].concat()
+}
+
+fn main() -> Outcome {
+    let folder = env::args_os().nth(1).ok_or("usage: seeds FOLDER")?.into();
+    let mut seeds = Seeds { folder, counts: HashMap::new() };
+    seeds.add_file(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/corpus"))?;
+    seeds.add_generated()
+}

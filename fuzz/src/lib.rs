@@ -1,0 +1,90 @@
+//! What the fuzz targets share: limits, framing, and a consumer that uses all of an event.
+
+mod cell;
+mod consume;
+
+use binlog_codec::event::{Checksum, EventFlags, EventType, Format};
+use binlog_codec::{Decoder, Encoder, Limits, Reader, Server, Wrappers};
+pub use cell::one_column;
+pub use consume::{consume_event, consume_json};
+
+/// The first byte of some inputs chooses among these.
+pub const SERVERS: [Server; 4] =
+    [Server::MYSQL_9_6, Server::MARIADB_10_11, Server::MYSQL_5_7, Server::mysql(8, 0, 21)];
+
+pub const HEADER_LEN: usize = 19;
+
+/// The defaults admit a 1 GiB event, which a few kilobytes can expand to.
+pub fn limits() -> Limits {
+    let mut limits = Limits::default();
+    limits.max_event_size = 1 << 20;
+    limits.max_expanded_size = 2 << 20;
+    limits.max_table_memory = 32 << 20;
+    limits
+}
+
+/// It ignores checksums, so that changed bytes reach the bodies.
+pub fn decoder() -> Decoder {
+    Decoder::new().with_limits(limits()).verify_checksums(false)
+}
+
+pub fn format(server: u8) -> Format {
+    Format::new(SERVERS[usize::from(server) % SERVERS.len()], Checksum::NONE)
+}
+
+/// An event around this body, with no checksum.
+pub fn frame(kind: EventType, body: &[u8]) -> Vec<u8> {
+    let size = (HEADER_LEN + body.len()) as u32;
+    [&[0, 0, 0, 0, kind.0, 0, 0, 0, 0][..], &size.to_le_bytes(), &[0; 6], body].concat()
+}
+
+/// Two parts, the first after its two-byte length.
+pub fn split(input: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (length, rest) = input.split_first_chunk()?;
+    rest.split_at_checked(u16::from_le_bytes(*length).into())
+}
+
+/// The log with the right checksums, as far as its events can be told apart.
+pub fn with_checksums(log: &[u8]) -> Vec<u8> {
+    let mut repaired = log.to_vec();
+    let mut reader = Reader::from_slice(log).with_decoder(decoder().with_wrappers(Wrappers::Keep));
+    while let Ok(true) = reader.advance() {
+        let checksum = reader.decoder().format().map(|format| format.checksum());
+        let mut content = reader.stored().to_vec();
+        if checksum == Some(Checksum::CRC32) {
+            content.truncate(content.len() - 4);
+            if content[4] == EventType::FORMAT_DESCRIPTION.0 {
+                content[17] &= !(EventFlags::IN_USE.0 as u8);
+            }
+            let end = reader.offset() as usize;
+            repaired[end - 4..end].copy_from_slice(&crc32fast::hash(&content).to_le_bytes());
+        }
+    }
+    repaired
+}
+
+/// Checks that the reader's event is written back the same, from its fields and from its values.
+pub fn assert_reencodes(reader: &Reader<impl binlog_codec::read::Source>) {
+    let (Ok(mut event), Some(format)) = (reader.event(), reader.decoder().format()) else { return };
+    for _ in 0..2 {
+        let mut written = Vec::new();
+        Encoder::new(format).encode(&event, &mut written).expect("what parses can be encoded");
+        assert_eq!(written, reader.stored(), "{event:?}");
+        if event.reencode().is_err() {
+            return;
+        }
+    }
+}
+
+/// Reads events that have no format description before them, and uses all of each.
+pub fn consume_events(events: &[u8], decoder: Decoder) {
+    let decoder = decoder.with_wrappers(Wrappers::Both);
+    let mut reader = Reader::from_slice(events).starting_at(1000).with_decoder(decoder);
+    while let Ok(Some(event)) = reader.next_event() {
+        consume_event(&event);
+        // A format description's own checksum is not repaired here.
+        if event.wrapper().is_none() && event.event_type() != EventType::FORMAT_DESCRIPTION {
+            assert_reencodes(&reader);
+        }
+    }
+}
