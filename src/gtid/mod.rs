@@ -2,7 +2,9 @@
 //!
 //! MySQL names a transaction with a [`Gtid`] and tracks progress in a [`GtidSet`]. MariaDB has
 //! [`MariaGtid`] and [`MariaGtidState`]. All of them parse from and print as the servers' text.
+//! [`AnyGtid`] and [`AnyGtidSet`] hold either vendor's.
 
+mod any;
 mod id;
 mod intervals;
 mod maria;
@@ -14,6 +16,7 @@ mod tag;
 mod tests;
 mod uuid;
 
+pub use any::{AnyGtid, AnyGtidSet};
 pub use id::Gtid;
 pub use maria::{MariaGtid, MariaGtidState};
 pub use set::GtidSet;

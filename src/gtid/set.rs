@@ -71,10 +71,14 @@ impl GtidSet {
     #[must_use]
     pub fn union(&self, other: &Self) -> Self {
         let mut union = Self { sources: self.sources.clone(), spelling: None };
-        for (source, first, last) in other.intervals() {
-            union.add(source, first, last);
-        }
+        union.add_all(other);
         union
+    }
+
+    pub(super) fn add_all(&mut self, other: &Self) {
+        for (source, first, last) in other.intervals() {
+            self.add(source, first, last);
+        }
     }
 
     /// The GTIDs in this set but not in `other`, as `GTID_SUBTRACT(self, other)`.

@@ -28,6 +28,16 @@ impl Boundaries {
         self.0 != State::Between
     }
 
+    /// Whether only a commit or the like ends the transaction.
+    pub(super) fn is_open(self) -> bool {
+        self.0 == State::Open
+    }
+
+    /// Goes on as if a `BEGIN` had come.
+    pub(super) fn open(&mut self) {
+        self.0 = State::Open;
+    }
+
     /// `None` for an event about the log itself, which a relay log may have inside a transaction.
     #[inline]
     pub(crate) fn step(&mut self, event: &Event<'_>) -> Option<Part> {

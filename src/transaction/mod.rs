@@ -1,7 +1,20 @@
-//! Transactions: where they start and end.
+//! Transactions: where they start and end, which took effect, and where to resume.
+//!
+//! A [`Tracker`] tells each event's part in a transaction as it passes, and keeps nothing.
+//! [`Committed`] holds events back, and releases only those that took effect. Both give a
+//! [`Checkpoint`] to store, from which a [`LogSet`](crate::log_set::LogSet) or a
+//! [`Request`](crate::stream::Request) goes on.
 
 mod boundary;
+mod checkpoint;
+mod committed;
+mod control;
+mod held;
 mod keywords;
+mod tracker;
 
 pub(crate) use boundary::Boundaries;
+pub use checkpoint::Checkpoint;
+pub use committed::Committed;
 pub(crate) use keywords::keywords;
+pub use tracker::{Ending, Role, Step, Tracker, Transaction};

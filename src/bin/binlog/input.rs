@@ -1,28 +1,46 @@
 //! The logs and the schema that a command reads.
 
+mod select;
+
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::Duration;
 
+use binlog_codec::log_set::LogSet;
 use binlog_codec::table::Schema;
-use binlog_codec::{Decoder, Event, Reader};
+use binlog_codec::{Decoder, Event};
+use select::SelectArgs;
 
 use crate::failure::{Failure, Outcome};
 use crate::filter::FilterArgs;
 use crate::progress::Progress;
+
+const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Takes the events of each log in turn.
 pub(crate) trait Visitor {
     fn start_file(&mut self, _path: &Path) {}
 
     fn event(&mut self, event: Event<'_>, path: &Path) -> binlog_codec::Result<()>;
+
+    /// With --follow, nothing more is written yet, so buffered output is due.
+    fn caught_up(&mut self) -> Outcome {
+        Err(Failure::Usage("--follow does not work with this command".into()))
+    }
 }
 
 #[derive(clap::Args)]
 pub(crate) struct Input {
-    /// Binary or relay logs, in order; - reads standard input
+    /// Binary or relay logs in order, or an index file that lists them; - reads standard input
     #[arg(value_name = "FILE", required = true)]
     pub(crate) files: Vec<PathBuf>,
+    /// Keep reading as the last log grows, and go on into the logs after it
+    #[arg(long)]
+    follow: bool,
+    #[command(flatten)]
+    select: SelectArgs,
     #[command(flatten)]
     filter: FilterArgs,
 }
@@ -30,29 +48,76 @@ pub(crate) struct Input {
 impl Input {
     /// Whether no flag leaves events out or changes them.
     pub(crate) fn selects_all(&self) -> bool {
-        self.filter.is_empty()
+        self.filter.is_empty() && self.select.is_empty()
+    }
+
+    /// The logs, with each index file replaced by those that it lists.
+    #[allow(dead_code)]
+    pub(crate) fn logs(&self) -> Outcome<Vec<PathBuf>> {
+        Ok(LogSet::open(&self.files)?.paths().into())
+    }
+
+    /// The logs, if they are consecutive plain files that are to be read whole, once.
+    #[allow(dead_code)]
+    pub(crate) fn plain_logs(&self) -> Option<Vec<PathBuf>> {
+        let logs = LogSet::open(&self.files).ok()?;
+        let are_files = logs.paths().iter().all(|path| path != "-" && path.is_file());
+        (self.selects_all() && !self.follow && are_files && logs.is_consecutive())
+            .then(|| logs.paths().into())
     }
 
     /// Gives `visitor` the selected events.
     pub(crate) fn visit(&self, decoder: Decoder, visitor: &mut dyn Visitor) -> Outcome {
-        self.filter.apply(visitor, |visitor| self.read(decoder, visitor))
+        self.filtered(visitor, |visitor| self.read(decoder, visitor))
     }
 
-    /// One decoder reads them all, because a statement can span relay logs.
-    fn read(&self, mut decoder: Decoder, visitor: &mut dyn Visitor) -> Outcome {
-        for path in &self.files {
-            let read = || {
-                let mut reader = Reader::new(open(path)?).with_decoder(decoder);
-                visitor.start_file(path);
-                while let Some(event) = reader.next_event()? {
-                    visitor.event(event, path)?;
-                }
-                Ok(reader.into_decoder())
-            };
-            decoder = read().map_err(|error: binlog_codec::Error| Failure::in_file(path, error))?;
-        }
-        Ok(())
+    /// Calls `read` with a visitor that applies the filters on the way to `visitor`.
+    pub(crate) fn filtered(
+        &self,
+        visitor: &mut dyn Visitor,
+        read: impl FnOnce(&mut dyn Visitor) -> Outcome,
+    ) -> Outcome {
+        self.filter.apply(visitor, read)
     }
+
+    /// Gives `visitor` the events that positions, times and GTIDs select, before any filter.
+    pub(crate) fn read(&self, decoder: Decoder, visitor: &mut dyn Visitor) -> Outcome {
+        let logs = LogSet::open(&self.files)?.with_opener(open).with_decoder(decoder);
+        let mut logs = logs.with_selection(self.select.selection()?);
+        if self.follow {
+            if self.files.iter().any(|path| path == "-") {
+                return Err(Failure::Usage("--follow needs files, not standard input".into()));
+            }
+            visitor.caught_up()?;
+            logs = logs.following();
+        }
+        let mut started = None;
+        loop {
+            drain(&mut logs, &mut started, visitor)
+                .map_err(|error| Failure::in_file(logs.path(), error))?;
+            if !self.follow || logs.is_stopped() {
+                return Ok(());
+            }
+            visitor.caught_up()?;
+            thread::sleep(FOLLOW_INTERVAL);
+        }
+    }
+}
+
+/// Gives `visitor` all that is written so far. `started` is the log that it was last told of.
+fn drain(
+    logs: &mut LogSet<impl Read>,
+    started: &mut Option<usize>,
+    visitor: &mut dyn Visitor,
+) -> binlog_codec::Result<()> {
+    while logs.advance()? {
+        if *started != Some(logs.index()) {
+            *started = Some(logs.index());
+            visitor.start_file(logs.path());
+        }
+        visitor.event(logs.event()?, logs.path())?;
+    }
+    Ok(())
 }
 
 pub(crate) fn open(path: &Path) -> io::Result<impl Read + use<>> {
