@@ -1,14 +1,86 @@
 //! The flags that filter by server, database and table.
 
-use crate::failure::Outcome;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use binlog_codec::replica::{Filter, Notice, NoticeKind, Rules};
+use binlog_codec::{Event, Result};
+
+use crate::failure::{Failure, Outcome, warn};
 use crate::input::Visitor;
 
+/// Further warnings of one kind are only counted.
+const MOST_WARNINGS: u64 = 20;
+
 #[derive(clap::Args)]
-pub(crate) struct FilterArgs {}
+#[command(next_help_heading = "Filters, each of which may be repeated")]
+pub(crate) struct FilterArgs {
+    /// Leave out transactions that began on these servers
+    #[arg(long, value_name = "ID,...", value_delimiter = ',', value_parser = server_id)]
+    ignore_server_ids: Vec<u32>,
+    /// Rename a database in table maps and as a statement's default; other filters see the new name
+    #[arg(long, visible_alias = "replicate-rewrite-db", value_name = "FROM->TO", value_parser = rewrite)]
+    rewrite_db: Vec<(String, String)>,
+    /// Keep only this database; a statement goes by its default database
+    #[arg(short, long, visible_alias = "replicate-do-db", value_name = "DB", value_parser = database)]
+    database: Vec<String>,
+    /// Leave this database out
+    #[arg(long, value_name = "DB", value_parser = database)]
+    replicate_ignore_db: Vec<String>,
+    /// Keep only this table
+    #[arg(long, value_name = "DB.TABLE", value_parser = table)]
+    replicate_do_table: Vec<String>,
+    /// Leave this table out
+    #[arg(long, value_name = "DB.TABLE", value_parser = table)]
+    replicate_ignore_table: Vec<String>,
+    /// Keep only the tables that match, with % and _ as in LIKE
+    #[arg(long, value_name = "DB.TABLE", value_parser = table)]
+    replicate_wild_do_table: Vec<String>,
+    /// Leave out the tables that match
+    #[arg(long, value_name = "DB.TABLE", value_parser = table)]
+    replicate_wild_ignore_table: Vec<String>,
+    /// With 1 or 2, filters compare names in any letter case
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u8).range(..=2))]
+    lower_case_table_names: u8,
+}
+
+fn server_id(text: &str) -> Result<u32, std::num::ParseIntError> {
+    text.trim().parse()
+}
+
+fn database(text: &str) -> Result<String, &'static str> {
+    if text.is_empty() { Err("it needs a name") } else { Ok(text.into()) }
+}
+
+fn table(text: &str) -> Result<String, &'static str> {
+    match text.split_once('.') {
+        Some((database, table)) if !database.is_empty() && !table.is_empty() => Ok(text.into()),
+        _ => Err("it needs a database and a table, as in shop.orders"),
+    }
+}
+
+fn rewrite(text: &str) -> Result<(String, String), &'static str> {
+    match text.split_once("->").map(|(from, to)| (from.trim(), to.trim())) {
+        Some((from, to)) if !from.is_empty() && !to.is_empty() => Ok((from.into(), to.into())),
+        _ => Err("it needs two names in quotes, as in 'shop->copy'"),
+    }
+}
 
 impl FilterArgs {
+    pub(crate) fn rules(&self) -> Rules {
+        let mut rules = Rules::new().lower_case_names(self.lower_case_table_names > 0);
+        rules = self.ignore_server_ids.iter().copied().fold(rules, Rules::ignore_server_id);
+        rules = self.rewrite_db.iter().fold(rules, |rules, (from, to)| rules.rewrite_db(from, to));
+        rules = self.database.iter().fold(rules, Rules::do_db);
+        rules = self.replicate_ignore_db.iter().fold(rules, Rules::ignore_db);
+        rules = self.replicate_do_table.iter().fold(rules, Rules::do_table);
+        rules = self.replicate_ignore_table.iter().fold(rules, Rules::ignore_table);
+        rules = self.replicate_wild_do_table.iter().fold(rules, Rules::wild_do_table);
+        self.replicate_wild_ignore_table.iter().fold(rules, Rules::wild_ignore_table)
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
-        true
+        self.rules().is_empty()
     }
 
     /// Calls `read` with a visitor that passes what the filters keep on to `visitor`.
@@ -17,6 +89,59 @@ impl FilterArgs {
         visitor: &mut dyn Visitor,
         read: impl FnOnce(&mut dyn Visitor) -> Outcome,
     ) -> Outcome {
-        read(visitor)
+        if self.is_empty() {
+            return read(visitor);
+        }
+        let filter = Filter::new(self.rules());
+        let mut filtered =
+            Filtered { filter, visitor, notices: Notices::default(), path: PathBuf::new() };
+        let outcome = read(&mut filtered);
+        let Filtered { filter, visitor, notices, path } = filtered;
+        let rest = filter.finish(|event| visitor.event(event, &path));
+        notices.finish(&path);
+        outcome.and(rest.map_err(|error| Failure::in_file(&path, error)))
+    }
+}
+
+struct Filtered<'a> {
+    filter: Filter,
+    visitor: &'a mut dyn Visitor,
+    notices: Notices,
+    path: PathBuf,
+}
+
+impl Visitor for Filtered<'_> {
+    fn start_file(&mut self, path: &Path) {
+        self.path = path.into();
+        self.visitor.start_file(path);
+    }
+
+    fn event(&mut self, event: Event<'_>, path: &Path) -> Result<()> {
+        let notices = self.filter.apply(event, |event| self.visitor.event(event, path))?;
+        self.notices.tell(notices, path);
+        Ok(())
+    }
+}
+
+/// Prints notices as warnings, without flooding the terminal.
+#[derive(Default)]
+pub(crate) struct Notices(HashMap<NoticeKind, u64>);
+
+impl Notices {
+    pub(crate) fn tell(&mut self, notices: Vec<Notice>, path: &Path) {
+        for notice in notices {
+            let count = self.0.entry(notice.kind()).or_default();
+            *count += 1;
+            if *count <= MOST_WARNINGS {
+                warn(path, notice);
+            }
+        }
+    }
+
+    pub(crate) fn finish(self, path: &Path) {
+        let untold: u64 = self.0.values().map(|count| count.saturating_sub(MOST_WARNINGS)).sum();
+        if untold > 0 {
+            warn(path, format_args!("{untold} more warnings like those above are not shown"));
+        }
     }
 }

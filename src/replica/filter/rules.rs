@@ -1,0 +1,243 @@
+//! A replica's filter rules, and their order.
+
+use std::borrow::Cow;
+
+use super::Subject;
+
+/// A replica's filters. Each method adds a rule, as the server option of its name does.
+///
+/// They decide in the server's order: server id, rewrite, database rules, table rules.
+///
+/// ```
+/// use binlog_codec::replica::Rules;
+///
+/// let rules = Rules::new().rewrite_db("shop", "copy").wild_do_table("copy.order%");
+/// assert!(rules.keeps_table("shop", "orders"));
+/// assert!(!rules.keeps_table("shop", "users"));
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Rules {
+    ignored_servers: Vec<u32>,
+    rewrites: Vec<(String, String)>,
+    databases: Lists,
+    /// As `database.table`.
+    tables: Lists,
+    patterns: Lists,
+    fold_case: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct Lists {
+    wanted: Vec<String>,
+    ignored: Vec<String>,
+}
+
+impl Lists {
+    fn is_empty(&self) -> bool {
+        self.wanted.is_empty() && self.ignored.is_empty()
+    }
+
+    fn first_hit(&self, hits: impl Fn(&String) -> bool) -> Option<bool> {
+        let wanted = self.wanted.iter().any(&hits);
+        (wanted || self.ignored.iter().any(hits)).then_some(wanted)
+    }
+}
+
+impl Rules {
+    /// Rules that keep everything.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Leaves out the transactions that began on this server, GTIDs and all. A replica does so
+    /// for its own id and those in `IGNORE_SERVER_IDS`.
+    #[must_use]
+    pub fn ignore_server_id(mut self, id: u32) -> Self {
+        self.ignored_servers.push(id);
+        self
+    }
+
+    /// Renames a database in table maps and as a statement's default, but never in a statement's
+    /// text. The first rule that matches wins, and all other rules see the new name.
+    #[must_use]
+    pub fn rewrite_db(mut self, from: impl Into<String>, to: impl Into<String>) -> Self {
+        self.rewrites.push((from.into(), to.into()));
+        self
+    }
+
+    /// Keeps only the databases that are named so. A statement goes by its default database.
+    #[must_use]
+    pub fn do_db(mut self, database: impl Into<String>) -> Self {
+        self.databases.wanted.push(database.into());
+        self
+    }
+
+    /// Leaves a database out. It has no effect beside [`do_db`](Self::do_db).
+    #[must_use]
+    pub fn ignore_db(mut self, database: impl Into<String>) -> Self {
+        self.databases.ignored.push(database.into());
+        self
+    }
+
+    /// Keeps only the tables that are named so, as `database.table`, or match a
+    /// [pattern](Self::wild_do_table).
+    #[must_use]
+    pub fn do_table(mut self, table: impl Into<String>) -> Self {
+        self.tables.wanted.push(table.into());
+        self
+    }
+
+    /// Leaves out a table, named as `database.table`.
+    #[must_use]
+    pub fn ignore_table(mut self, table: impl Into<String>) -> Self {
+        self.tables.ignored.push(table.into());
+        self
+    }
+
+    /// As [`do_table`](Self::do_table), with `%`, `_` and `\` as in `LIKE`. `_` is one byte, or
+    /// with [`lower_case_names`](Self::lower_case_names) one character.
+    #[must_use]
+    pub fn wild_do_table(mut self, pattern: impl Into<String>) -> Self {
+        self.patterns.wanted.push(pattern.into());
+        self
+    }
+
+    /// As [`ignore_table`](Self::ignore_table), with a [pattern](Self::wild_do_table).
+    #[must_use]
+    pub fn wild_ignore_table(mut self, pattern: impl Into<String>) -> Self {
+        self.patterns.ignored.push(pattern.into());
+        self
+    }
+
+    /// Compares names in any letter case, as a replica with `lower_case_table_names=1` does.
+    #[must_use]
+    pub fn lower_case_names(self, fold_case: bool) -> Self {
+        Self { fold_case, ..self }
+    }
+
+    /// Whether there is no rule.
+    pub fn is_empty(&self) -> bool {
+        self.ignored_servers.is_empty()
+            && self.rewrites.is_empty()
+            && self.databases.is_empty()
+            && !self.has_table_rules()
+    }
+
+    /// Whether transactions that began on this server are kept.
+    pub fn keeps_server(&self, id: u32) -> bool {
+        !self.ignored_servers.contains(&id)
+    }
+
+    /// The new name of a database, if it is rewritten.
+    pub fn rewritten(&self, database: &str) -> Option<&str> {
+        let rule = self.rewrites.iter().find(|(from, _)| self.same(from, database));
+        rule.map(|(_, to)| to.as_str())
+    }
+
+    /// Whether the rows of a table are kept. The names are those in the log.
+    pub fn keeps_table(&self, database: &str, table: &str) -> bool {
+        let database = self.rewritten(database).unwrap_or(database);
+        self.database_passes(database) && self.tables_pass([(database, table)].into_iter())
+    }
+
+    /// Whether a statement is kept, given its default database in the log (empty for none).
+    pub fn keeps_statement(&self, default_database: &str, subject: &Subject) -> bool {
+        let default = self.rewritten(default_database).unwrap_or(default_database);
+        self.database_passes(default)
+            && match subject {
+                Subject::Tables(tables) if !tables.is_empty() => {
+                    self.tables_pass(tables.iter().map(|(database, table)| {
+                        (database.as_deref().unwrap_or(default), table.as_str())
+                    }))
+                }
+                Subject::Database if self.databases.is_empty() => self
+                    .pattern_hit(&format!("{default}."))
+                    .unwrap_or(self.patterns.wanted.is_empty()),
+                _ => true,
+            }
+    }
+
+    pub(super) fn has_table_rules(&self) -> bool {
+        !self.tables.is_empty() || !self.patterns.is_empty()
+    }
+
+    pub(super) fn has_rewrites(&self) -> bool {
+        !self.rewrites.is_empty()
+    }
+
+    fn database_passes(&self, database: &str) -> bool {
+        let hit = self.databases.first_hit(|rule| self.same(rule, database));
+        hit.unwrap_or(self.databases.wanted.is_empty())
+    }
+
+    /// The first rule that any table hits decides for them all.
+    fn tables_pass<'a>(&self, mut tables: impl Iterator<Item = (&'a str, &'a str)>) -> bool {
+        let hit = tables.find_map(|(database, table)| {
+            let name = format!("{database}.{table}");
+            self.tables.first_hit(|rule| self.same(rule, &name)).or_else(|| self.pattern_hit(&name))
+        });
+        hit.unwrap_or(self.tables.wanted.is_empty() && self.patterns.wanted.is_empty())
+    }
+
+    fn pattern_hit(&self, name: &str) -> Option<bool> {
+        let units = |text: &str| match self.fold_case {
+            true => self.folded(text).chars().collect::<Vec<_>>(),
+            false => text.bytes().map(char::from).collect(),
+        };
+        let name = units(name);
+        self.patterns.first_hit(|pattern| is_like(&name, &units(pattern)))
+    }
+
+    fn same(&self, one: &str, other: &str) -> bool {
+        self.folded(one) == self.folded(other)
+    }
+
+    fn folded<'a>(&self, name: &'a str) -> Cow<'a, str> {
+        if self.fold_case { name.to_lowercase().into() } else { name.into() }
+    }
+}
+
+/// Only the last `%` is ever retried, so the work is at most the product of the lengths.
+fn is_like(mut text: &[char], mut pattern: &[char]) -> bool {
+    let mut retry: Option<(&[char], &[char])> = None;
+    loop {
+        (text, pattern) = match (text, pattern) {
+            ([], []) => return true,
+            (_, ['%', rest @ ..]) => *retry.insert((text, rest)),
+            ([found, text @ ..], ['\\', wanted, rest @ ..]) if found == wanted => (text, rest),
+            ([found, text @ ..], [wanted, rest @ ..])
+                if *wanted == '_' || found == wanted && (*wanted != '\\' || rest.is_empty()) =>
+            {
+                (text, rest)
+            }
+            _ => match retry {
+                Some(([_, later @ ..], rest)) => *retry.insert((later, rest)),
+                _ => return false,
+            },
+        };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn patterns_match_as_like_does() {
+        let chars = |text: &str| text.chars().collect::<Vec<_>>();
+        for (text, pattern, expected) in [
+            ("a.bcb", "%b", true),
+            ("a.bcbd", "a.%b_", true),
+            ("a.", "a.%%", true),
+            ("a.", "a._", false),
+            ("a.b", "a", false),
+            (r"a.\b", r"a.\b", false),
+            (r"a.\b", r"a.\\b", true),
+            (r"a.\", r"a.\", true),
+            ("a.x", r"a.\_", false),
+        ] {
+            assert_eq!(is_like(&chars(text), &chars(pattern)), expected, "{text} LIKE {pattern}");
+        }
+        assert!(!is_like(&['a'; 200], &chars(&("%a".repeat(60) + "b"))));
+    }
+}

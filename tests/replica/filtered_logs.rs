@@ -1,0 +1,147 @@
+//! What is left of a real log is a valid log.
+
+use std::collections::BTreeSet;
+
+use binlog_codec::event::{EventType, LoadBlockEvent, MariaGtidFlags, RowsFlags};
+use binlog_codec::replica::{Filter, NoticeKind, Rules};
+use binlog_codec::{Body, Event};
+
+use crate::support::{binlog, corpus_logs, events_of, filtered, log_of};
+
+fn kept(rules: Rules, events: &[Event<'static>]) -> Vec<Event<'static>> {
+    filtered(Filter::new(rules), events).unwrap().0
+}
+
+fn tables(events: &[Event<'_>]) -> BTreeSet<String> {
+    let rows = events.iter().filter_map(|event| event.rows().unwrap());
+    rows.map(|rows| rows.table().to_string()).collect()
+}
+
+fn gtids(events: &[Event<'_>]) -> Vec<String> {
+    let gtid = |event: &Event<'_>| match &event.body {
+        Body::Gtid(start) => Some(format!("{:?} {:?}", start.gtid, start.clock)),
+        Body::MariaGtid(start) => Some(start.gtid(&event.header).to_string()),
+        _ => None,
+    };
+    events.iter().filter_map(gtid).collect()
+}
+
+/// Each event's name, or a statement's text.
+fn outline(events: &[Event<'_>]) -> Vec<String> {
+    let word = |event: &Event<'_>| match &event.body {
+        Body::Query(query) => query.statement.to_string_lossy().into_owned(),
+        _ => event.event_type().name().unwrap().to_owned(),
+    };
+    events.iter().map(word).collect()
+}
+
+#[test]
+fn rules_that_hit_nothing_drop_only_failed_loads() {
+    let rules = Rules::new().ignore_table("no.such").rewrite_db("none", "x").ignore_server_id(99);
+    for log in corpus_logs() {
+        let events = events_of(&log);
+        let has_failed_load = events.iter().any(|it| it.event_type() == EventType::DELETE_FILE);
+        assert_eq!(kept(rules.clone(), &events) == events, !has_failed_load, "{log:?}");
+    }
+}
+
+#[test]
+fn every_emptied_transaction_keeps_its_gtid_and_commits() {
+    for log in corpus_logs().iter().filter(|log| !log.to_string_lossy().contains("killed")) {
+        let events = events_of(log);
+        let left = kept(Rules::new().do_db("no such"), &events);
+        assert_eq!(gtids(&left), gtids(&events), "{log:?}");
+        let mut is_open = false;
+        for (event, word) in left.iter().zip(outline(&left)) {
+            let opens = match (&event.body, word.as_str()) {
+                (Body::MariaGtid(start), _) => !start.flags.contains(MariaGtidFlags::STANDALONE),
+                (_, "BEGIN") => true,
+                (_, "COMMIT" | "ROLLBACK" | "Xid") => false,
+                (Body::Query(_), _) if word.contains("SAVEPOINT") || word.contains("K TO") => {
+                    continue;
+                }
+                (_, "Gtid" | "Anonymous_Gtid" | "Gtid_tagged_log_event" | "Previous_gtids")
+                | (_, "Format_desc" | "Rotate" | "Stop" | "Gtid_list" | "Binlog_checkpoint")
+                | (_, "Incident") => continue,
+                _ => panic!("{log:?}: {word} is left"),
+            };
+            assert_ne!(std::mem::replace(&mut is_open, opens), opens, "{log:?}: {event:?}");
+        }
+        assert!(!is_open, "{log:?}");
+    }
+}
+
+#[test]
+fn the_last_rows_that_are_kept_end_their_statement() {
+    let mut moved = 0;
+    for case in ["mysql-8.4/multi-table", "mariadb-10.11/multi-table", "mysql-8.4/rows-query"] {
+        let events = events_of(log_of(case));
+        for table in tables(&events) {
+            let left = kept(Rules::new().ignore_table(&table), &events);
+            assert_eq!(tables(&left), &tables(&events) - &BTreeSet::from([table]));
+            for pair in left.windows(2) {
+                let goes_on = matches!(pair[1].body, Body::Rows(_));
+                match &pair[0].body {
+                    Body::Rows(rows) => {
+                        assert_eq!(rows.flags.contains(RowsFlags::END_OF_STATEMENT), !goes_on);
+                        moved += usize::from(!events.contains(&pair[0]));
+                    }
+                    Body::TableMap(_) | Body::RowsQuery(_) | Body::AnnotateRows(_) => {
+                        assert!(goes_on || matches!(pair[1].body, Body::TableMap(_)));
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+    assert!(moved > 0);
+}
+
+#[test]
+fn an_ignored_server_loses_its_transactions_but_not_its_format() {
+    let events = events_of(log_of("mysql-8.4/gtid"));
+    let left = kept(Rules::new().ignore_server_id(events[0].header.server_id), &events);
+    assert_eq!(outline(&left), ["Format_desc", "Previous_gtids", "Rotate"]);
+}
+
+#[test]
+fn emptied_xa_transactions_are_told_of() {
+    for case in ["mysql-8.4/xa", "mariadb-10.11/xa"] {
+        let filter = Filter::new(Rules::new().wild_ignore_table("%.%"));
+        let (left, notices) = filtered(filter, &events_of(log_of(case))).unwrap();
+        assert!(outline(&left).iter().all(|word| !word.starts_with("XA")), "{case}");
+        assert!(notices.contains(&NoticeKind::EmptiedXa), "{case}");
+    }
+}
+
+#[test]
+fn a_file_too_large_to_hold_back_is_deleted_instead_of_loaded() {
+    static BLOCK: [u8; 1 << 20] = [0; _];
+    let mut events = events_of(log_of("mysql-8.4/load-data"));
+    let at = events.iter().position(|it| it.event_type() == EventType::EXECUTE_LOAD_QUERY).unwrap();
+    let block = Event::new(Body::AppendBlock(LoadBlockEvent::new(1, &BLOCK)));
+    events.splice(at..at, vec![block; 65]);
+    let mut left = outline(&kept(Rules::new().do_db("no such"), &events));
+    left.retain(|word| word.contains("load") || word.contains("file"));
+    assert_eq!(left, ["Begin_load_query", "Delete_file"]);
+}
+
+#[test]
+fn the_flags_rename_and_choose() {
+    let log = log_of("mysql-8.4/multi-table");
+    let table = tables(&events_of(&log)).pop_first().unwrap();
+    let (database, name) = table.split_once('.').unwrap();
+    let rewrite = format!("--rewrite-db={database} -> copy");
+    let ran = binlog(&["rows", &rewrite, &format!("--replicate-do-table=copy.{name}"), &log]);
+    assert!(ran.code == 0 && !ran.out.is_empty(), "{}", ran.err);
+    for line in ran.out.lines() {
+        let row: serde_json::Value = serde_json::from_str(line).unwrap();
+        assert_eq!((&row["db"], &row["table"]), (&"copy".into(), &name.into()));
+    }
+    assert_eq!(binlog(&["rows", &rewrite, "--database", database, &log]).out, "");
+    let warned = binlog(&["events", &rewrite, &log]).err;
+    assert!(warned.contains(&format!("mentions database {database:?}")), "{warned}");
+    for wrong in ["--rewrite-db=a", "--replicate-do-table=t", "--ignore-server-ids=1,x"] {
+        assert_eq!(binlog(&["rows", wrong, &log]).code, 2, "{wrong}");
+    }
+}
