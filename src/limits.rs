@@ -7,8 +7,8 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
-    /// Bytes in one event or one compressed cell, stored or expanded. Default: 1 GiB and 1 KiB,
-    /// the servers' largest packet with room for its headers.
+    /// Bytes in one event, stored or expanded, and in the compressed cells of one row. Default:
+    /// 1 GiB and 1 KiB, the servers' largest packet with room for its headers.
     pub max_event_size: u32,
     /// Bytes that one compressed transaction expands to. It is expanded an event at a time, so
     /// this bounds time and not memory. Default: 1 TiB.

@@ -1,7 +1,7 @@
 //! MariaDB's compressed blocks: a header byte, the plain length, then deflate.
 
 use crate::wire::{be_uint, le_u8};
-use crate::{Error, Result};
+use crate::{Error, Result, Value};
 
 const COMPRESSED: u8 = 0x80;
 const ALGORITHM: u8 = 0x70;
@@ -11,6 +11,27 @@ const LENGTH_BYTES: u8 = 0x07;
 
 /// Appends the plain bytes of a block.
 pub(crate) fn inflate(block: &[u8], limit: u32, out: &mut Vec<u8>) -> Result<()> {
+    let (stream, length) = split_length(block)?;
+    check_length(length, limit)?;
+    if read_stream(stream, block[0] & RAW != 0, length + 1, out)? as u64 != length {
+        return Err(Error::malformed("a compressed block does not expand to its stated length"));
+    }
+    Ok(())
+}
+
+/// Holds the compressed cells of one image to one limit, since a caller may expand them all.
+pub(crate) fn check_image(values: &[Value<'_>]) -> Result<()> {
+    let mut total = 0;
+    values.iter().try_for_each(|value| {
+        let Value::Compressed(cell) = value else { return Ok(()) };
+        if cell.stored.first().is_some_and(|header| header & COMPRESSED != 0) {
+            total += split_length(cell.stored).map_or(0, |(_, length)| length);
+        }
+        check_length(total, cell.limit)
+    })
+}
+
+fn split_length(block: &[u8]) -> Result<(&[u8], u64)> {
     let (rest, header) = le_u8(block)?;
     let width = usize::from(header & LENGTH_BYTES);
     if header & COMPRESSED == 0 || !(1..=4).contains(&width) {
@@ -19,14 +40,14 @@ pub(crate) fn inflate(block: &[u8], limit: u32, out: &mut Vec<u8>) -> Result<()>
     if header & ALGORITHM != 0 {
         return Err(Error::unsupported("a compressed block uses an unknown algorithm"));
     }
-    let (stream, length) = be_uint(rest, width)?;
+    Ok(be_uint(rest, width)?)
+}
+
+fn check_length(length: u64, limit: u32) -> Result<()> {
     if length > limit.into() {
         return Err(Error::limit(format!(
-            "a compressed block expands to {length} bytes, past max_event_size ({limit})"
+            "compressed data expands to {length} bytes, past max_event_size ({limit})"
         )));
-    }
-    if read_stream(stream, header & RAW != 0, length + 1, out)? as u64 != length {
-        return Err(Error::malformed("a compressed block does not expand to its stated length"));
     }
     Ok(())
 }

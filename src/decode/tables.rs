@@ -110,10 +110,9 @@ impl Tables {
                 limits.max_table_memory
             ))),
         };
-        // At worst each byte is an empty label, which is held as bytes and as text.
-        let for_bytes = check_room(bytes.len().saturating_mul(64))?;
+        check_room(Table::memory_for(bytes.len(), 0))?;
         let map = TableMap::parse(bytes, limits)?;
-        let memory = check_room(for_bytes + 512 + 160 * map.columns.len())?;
+        let memory = check_room(Table::memory_for(bytes.len(), map.columns.len()))?;
         let names = (map.database.to_string_lossy(), map.name.to_string_lossy());
         let definition = self.schema.as_ref().and_then(|schema| schema.get(&names.0, &names.1));
         let table = Table::with_limits(map, server, definition, limits)?;

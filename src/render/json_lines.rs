@@ -13,7 +13,7 @@ use crate::value::Text;
 use crate::wire::Put;
 use crate::{Body, Event, Result, Value};
 
-const MOST_CACHED_TABLES: usize = 1024;
+const CACHE_MEMORY: usize = 16 << 20;
 
 /// Prints each changed row as a line of JSON with `file`, `position`, `time`, `server_id`, `gtid`,
 /// `db`, `table`, `op`, `before` and `after`. An image has a key for each column that it logs.
@@ -38,6 +38,7 @@ pub struct JsonLines<W> {
     file: Vec<u8>,
     gtid: Vec<u8>,
     tables: HashMap<usize, Names>,
+    tables_memory: usize,
     /// What all lines of an event start with.
     prefix: Vec<u8>,
 }
@@ -106,7 +107,14 @@ impl<W: Write> JsonLines<W> {
     /// A printer to this writer.
     pub fn new(out: W) -> Self {
         let (file, gtid) = (b"null".into(), b"null".into());
-        Self { lines: Lines::new(out), file, gtid, tables: HashMap::new(), prefix: Vec::new() }
+        Self {
+            lines: Lines::new(out),
+            file,
+            gtid,
+            tables: HashMap::new(),
+            tables_memory: 0,
+            prefix: Vec::new(),
+        }
     }
 
     /// Sets `file` for the events to come.
@@ -140,11 +148,16 @@ impl<W: Write> JsonLines<W> {
     }
 
     fn write_rows(&mut self, event: &Event<'_>, rows: &Rows<'_>) -> Result<()> {
-        if self.tables.len() > MOST_CACHED_TABLES {
+        let table = rows.table();
+        if self.tables_memory > CACHE_MEMORY && !self.tables.contains_key(&table.identity()) {
             self.tables.clear();
+            self.tables_memory = 0;
         }
-        let names =
-            self.tables.entry(rows.table().identity()).or_insert_with(|| Names::new(rows.table()));
+        let names = self.tables.entry(table.identity()).or_insert_with(|| {
+            self.tables_memory +=
+                Table::memory_for(table.encoded_map().len(), table.columns().len());
+            Names::new(table)
+        });
         let prefix = &mut self.prefix;
         prefix.clear();
         prefix.put(b"{\"file\":");

@@ -9,7 +9,7 @@ use super::{Change, Rows};
 use crate::table::{Codec, stale};
 use crate::value::Value;
 use crate::wire::{packed, take};
-use crate::{Error, Result};
+use crate::{Error, Result, zlib};
 
 thread_local! {
     /// The storage of the last cursor, so that the next one need not allocate.
@@ -48,7 +48,9 @@ impl<'a> Changes<'a> {
     pub(super) fn new(rows: &'a Rows<'a>) -> Self {
         let operation = rows.operation;
         let (codecs, state, logged) = match rows.table.codecs() {
-            Some(codecs) if rows.is_full(codecs) => (codecs, State::Full, [0; 2]),
+            Some(codecs) if rows.is_full(codecs) && !rows.table.has_compressed_columns() => {
+                (codecs, State::Full, [0; 2])
+            }
             codecs => Self::survey(rows, codecs),
         };
         let mut values = SPARE.try_with(Cell::take).unwrap_or_default();
@@ -102,7 +104,15 @@ impl<'a> Changes<'a> {
     }
 
     fn read_sparse(&mut self) -> Result<()> {
-        self.try_read_sparse().map_err(|fault| self.explain(fault))
+        self.try_read_sparse().map_err(|fault| self.explain(fault))?;
+        if self.rows.table.has_compressed_columns()
+            && let Err(error) =
+                self.change.values.chunks(self.codecs.len()).try_for_each(zlib::check_image)
+        {
+            self.state = State::Done;
+            return Err(self.rows.locate(error));
+        }
+        Ok(())
     }
 
     fn try_read_sparse(&mut self) -> Result<(), CellFault> {

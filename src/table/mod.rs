@@ -186,6 +186,17 @@ impl Table {
     }
 
     #[inline]
+    pub(crate) fn has_compressed_columns(&self) -> bool {
+        self.0.plan.as_ref().is_ok_and(|plan| plan.has_compressed)
+    }
+
+    /// Roughly the most bytes that a table takes. At worst each byte of its map is an empty label,
+    /// which is held as bytes and as text.
+    pub(crate) fn memory_for(map_len: usize, columns: usize) -> usize {
+        map_len.saturating_mul(64).saturating_add(512 + 160 * columns)
+    }
+
+    #[inline]
     pub(crate) fn integer_run(&self) -> &IntegerRun {
         self.0.plan.as_ref().map_or(const { &IntegerRun::EMPTY }, |plan| &plan.run)
     }

@@ -12,6 +12,7 @@ pub(crate) struct Plan {
     pub(crate) codecs: Vec<Codec>,
     /// Each owns a bit in a partial update.
     pub(crate) json_columns: usize,
+    pub(crate) has_compressed: bool,
     pub(crate) run: IntegerRun,
 }
 
@@ -148,7 +149,8 @@ impl Plan {
             columns.iter().map(|column| codec(column, limits)).collect::<Result<_>>()?;
         let json_columns =
             codecs.iter().filter(|codec| matches!(codec, Codec::Json { .. })).count();
-        Ok(Self { run: IntegerRun::new(&codecs), codecs, json_columns })
+        let has_compressed = codecs.iter().any(|codec| matches!(codec, Codec::Compressed { .. }));
+        Ok(Self { run: IntegerRun::new(&codecs), codecs, json_columns, has_compressed })
     }
 }
 

@@ -1,0 +1,261 @@
+//! Small inputs that ask for much memory or time.
+
+#![cfg(all(feature = "zlib", feature = "zstd"))]
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::io::{self, Write};
+
+use binlog_codec::column::ColumnType;
+use binlog_codec::event::*;
+use binlog_codec::json::JsonValue;
+use binlog_codec::render::JsonLines;
+use binlog_codec::table::{Table, TableMap};
+use binlog_codec::{Decoder, Encoder, ErrorKind, Limits, Reader, Result, Server};
+
+const MIB: usize = 1 << 20;
+
+thread_local! {
+    /// Bytes that this thread holds, and the most that it has held.
+    static HELD: Cell<(isize, isize)> = const { Cell::new((0, 0)) };
+}
+
+struct Counting;
+
+fn count(change: isize) {
+    let (now, most) = HELD.get();
+    HELD.set((now + change, most.max(now + change)));
+}
+
+// SAFETY: every call goes to the system's allocator unchanged.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        count(layout.size() as isize);
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        count(-(layout.size() as isize));
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+fn format() -> Format {
+    Format::new(Server::MYSQL_8_4, Checksum::NONE)
+}
+
+fn limits(change: impl FnOnce(&mut Limits)) -> Limits {
+    let mut limits = Limits::default();
+    change(&mut limits);
+    limits
+}
+
+/// Prints the events' rows in less than `memory` bytes, and counts them.
+#[track_caller]
+fn print_within(memory: usize, limits: Limits, events: &[u8]) -> Result<usize> {
+    let print = || {
+        let decoder = Decoder::new().with_format(format()).with_limits(limits);
+        let mut reader = Reader::new(events).starting_at(1000).with_decoder(decoder);
+        let (mut lines, mut changes) = (JsonLines::new(io::sink()), 0);
+        while let Some(event) = reader.next_event()? {
+            lines.write(&event)?;
+            changes += event.rows()?.map_or(0, |rows| rows.changes().count());
+        }
+        Ok(changes)
+    };
+    HELD.set((0, 0));
+    let outcome = print();
+    let most = HELD.get().1 as usize;
+    assert!((1..memory).contains(&most), "{most} bytes were held");
+    outcome
+}
+
+#[track_caller]
+fn assert_refused(outcome: Result<usize>, kind: ErrorKind, cause: &str) {
+    let error = outcome.unwrap_err();
+    assert!(error.kind() == kind && error.to_string().contains(cause), "{error:?}");
+    assert!(error.offset().is_some());
+}
+
+fn encoded<'a>(body: impl Into<Body<'a>>) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    Encoder::new(format()).encode(&Event::new(body), &mut bytes).unwrap();
+    bytes
+}
+
+fn raw(kind: EventType, parts: &[&[u8]]) -> Vec<u8> {
+    encoded(UnknownEvent::new(kind, parts.concat()))
+}
+
+fn map(id: u64, columns: Vec<ColumnType>) -> Vec<u8> {
+    let table = Table::from_map(TableMap::new("d", "t", columns), Server::MYSQL_8_4, None).unwrap();
+    encoded(TableMapEvent::new(id, &table))
+}
+
+/// A statement's last event, from its column count on.
+fn insert(id: u64, rest: &[&[u8]]) -> Vec<u8> {
+    raw(EventType::WRITE_ROWS_V1, &[&id.to_le_bytes()[..6], &[1, 0], &rest.concat()])
+}
+
+/// A row of up to eight cells of one type, with four-byte lengths.
+fn row_of(kind: ColumnType, cell: &[u8], width: u8) -> Vec<u8> {
+    let cells = [&(cell.len() as u32).to_le_bytes(), cell].concat().repeat(width.into());
+    [map(1, vec![kind; width.into()]), insert(1, &[&[width, 0xff, 0], &cells])].concat()
+}
+
+fn payload(stated: Option<u64>, inside: &[u8], times: usize) -> Vec<u8> {
+    let mut stream = zstd::Encoder::new(Vec::new(), 1).unwrap();
+    (0..times).for_each(|_| stream.write_all(inside).unwrap());
+    encoded(TransactionPayloadEvent::new(
+        PayloadCompression::ZSTD,
+        stated,
+        stream.finish().unwrap(),
+    ))
+}
+
+/// MariaDB's block of `length` zeros, which says that it holds `stated`.
+fn zlib_block(stated: usize, length: usize) -> Vec<u8> {
+    let start = [&[0x84][..], &(stated as u32).to_be_bytes()].concat();
+    let mut stream = flate2::write::ZlibEncoder::new(start, flate2::Compression::fast());
+    stream.write_all(&vec![0; length]).unwrap();
+    stream.finish().unwrap()
+}
+
+#[test]
+fn a_claimed_length_allocates_nothing() {
+    let mut large = encoded(XidEvent::new(1));
+    large[9..13].copy_from_slice(&(1u32 << 30).to_le_bytes());
+    let many = &[0xff, 0xff, 0xff, 0x0f];
+    for (events, kind) in [
+        (large.clone(), ErrorKind::Truncated),
+        (payload(Some(1 << 39), &large, 1), ErrorKind::Malformed),
+        (
+            raw(EventType::COMPRESSED_QUERY, &[&[0; 14], &zlib_block(1 << 30, 9)]),
+            ErrorKind::Malformed,
+        ),
+        (raw(EventType::GTID_LIST, &[many]), ErrorKind::Malformed),
+        (raw(EventType::PREVIOUS_GTIDS, &[many, &[0; 4]]), ErrorKind::Malformed),
+        (raw(EventType::VIEW_CHANGE, &[&[0; 48], many]), ErrorKind::Malformed),
+        (insert(1, &[&[0xfe], many, &[0; 4]]), ErrorKind::Malformed),
+    ] {
+        assert_refused(print_within(MIB, Limits::default(), &events), kind, "");
+    }
+}
+
+#[test]
+fn a_compressed_transaction_expands_an_event_at_a_time() {
+    let statement = row_of(ColumnType::Blob { length_bytes: 4 }, &[b'x'; 8000], 1);
+    let events = payload(None, &statement, 1000);
+    assert_eq!(print_within(MIB, Limits::default(), &events).unwrap(), 1000);
+
+    let small = limits(|limits| limits.max_expanded_size = MIB as u64);
+    for events in [events, payload(Some(2 * MIB as u64), &statement, 1)] {
+        assert_refused(
+            print_within(MIB, small, &events),
+            ErrorKind::LimitExceeded,
+            "max_expanded_size",
+        );
+    }
+}
+
+#[test]
+fn a_bomb_is_refused_before_it_is_expanded() {
+    let small = limits(|limits| limits.max_event_size = MIB as u32);
+    let block = zlib_block(2 * MIB, 2 * MIB);
+    for events in [
+        payload(None, &encoded(IgnorableEvent::new(vec![0; 2 * MIB])), 1),
+        raw(EventType::COMPRESSED_QUERY, &[&[0; 14], &block]),
+        row_of(ColumnType::CompressedBlob { length_bytes: 4 }, &block, 1),
+    ] {
+        assert_refused(
+            print_within(MIB, small, &events),
+            ErrorKind::LimitExceeded,
+            "max_event_size",
+        );
+    }
+    let understated = raw(EventType::COMPRESSED_QUERY, &[&[0; 14], &zlib_block(10, 2 * MIB)]);
+    assert_refused(print_within(MIB, small, &understated), ErrorKind::Malformed, "stated length");
+}
+
+#[test]
+fn the_compressed_cells_of_a_row_share_one_limit() {
+    let small = limits(|limits| limits.max_event_size = 100_000);
+    let block = zlib_block(40_000, 40_000);
+    let row = |width| row_of(ColumnType::CompressedBlob { length_bytes: 4 }, &block, width);
+    assert_eq!(print_within(4 * MIB, small, &row(2)).unwrap(), 1);
+    assert_refused(print_within(MIB, small, &row(3)), ErrorKind::LimitExceeded, "max_event_size");
+}
+
+#[test]
+fn compressed_events_do_not_nest() {
+    let inner_payload = payload(None, &encoded(XidEvent::new(1)), 1);
+    for inner in [inner_payload, raw(EventType::COMPRESSED_QUERY, &[&[0; 14], &zlib_block(9, 9)])] {
+        let outcome = print_within(MIB, Limits::default(), &payload(None, &inner, 1));
+        assert_refused(outcome, ErrorKind::Malformed, "a payload cannot hold");
+    }
+}
+
+/// Arrays inside each other. All the entries of each point at the one child.
+fn nested_json(depth: usize, entries: u16) -> Vec<u8> {
+    let innermost = JsonValue::Array(Vec::new()).to_bytes().unwrap();
+    let document = (1..depth).fold(innermost, |child, _| {
+        let start = 4 + 3 * entries;
+        let [count, size, offset] =
+            [entries, start + child.len() as u16 - 1, start].map(u16::to_le_bytes);
+        [&[2][..], &count, &size, &[2, offset[0], offset[1]].repeat(entries.into()), &child[1..]]
+            .concat()
+    });
+    row_of(ColumnType::Json { length_bytes: 4 }, &document, 1)
+}
+
+#[test]
+fn json_cannot_nest_deeply_or_share_children() {
+    let print = |limits, depth, entries| print_within(MIB, limits, &nested_json(depth, entries));
+    assert_eq!(print(Limits::default(), 100, 1).unwrap(), 1);
+    assert_refused(print(Limits::default(), 101, 1), ErrorKind::LimitExceeded, "nested deeper");
+    let highest = limits(|limits| limits.max_json_depth = u16::MAX);
+    assert_refused(print(highest, 9000, 1), ErrorKind::LimitExceeded, "nested deeper");
+    assert_refused(print(Limits::default(), 99, 2), ErrorKind::Malformed, "share their bytes");
+}
+
+#[test]
+fn rows_that_take_no_bytes_are_not_read_for_ever() {
+    let print = |columns, rest: &[u8]| {
+        let events = [map(1, vec![ColumnType::Int; columns]), insert(1, &[rest])].concat();
+        print_within(MIB, Limits::default(), &events)
+    };
+    assert_eq!(print(1, &[1, 0]).unwrap(), 1);
+    assert_refused(print(1, &[1, 0, 42]), ErrorKind::Malformed, "logs no column");
+    assert_eq!(print(0, &[0]).unwrap(), 0);
+    assert_refused(print(0, &[0, 42]), ErrorKind::Malformed, "0 columns");
+}
+
+#[test]
+fn a_table_has_at_most_max_columns() {
+    let print =
+        |columns| print_within(4 * MIB, Limits::default(), &map(1, vec![ColumnType::Int; columns]));
+    assert_eq!(print(4096).unwrap(), 0);
+    assert_refused(print(4097), ErrorKind::LimitExceeded, "max_columns");
+}
+
+#[test]
+fn ever_new_table_ids_take_bounded_memory() {
+    let wide = map(0, vec![ColumnType::Int; 4096]);
+    let numbered = |id: u64| [&wide[..19], &id.to_le_bytes()[..6], &wide[25..]].concat();
+    let one_null = |id| insert(id, &[&[0xfc, 0, 0x10, 1], &[0; 511], &[1]]);
+
+    let statements: Vec<u8> =
+        (0..150).flat_map(|id| [numbered(id), one_null(id)].concat()).collect();
+    assert_eq!(print_within(40 * MIB, Limits::default(), &statements).unwrap(), 150);
+
+    let one_statement: Vec<u8> = (0..150).flat_map(numbered).collect();
+    let small = limits(|limits| limits.max_table_memory = 8 * MIB);
+    assert_refused(
+        print_within(9 * MIB, small, &one_statement),
+        ErrorKind::LimitExceeded,
+        "max_table_memory",
+    );
+}
