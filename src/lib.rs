@@ -7,6 +7,7 @@ mod decode;
 mod digits;
 mod encode;
 mod error;
+mod interop;
 mod limits;
 mod macros;
 mod server;

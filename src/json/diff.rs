@@ -19,6 +19,12 @@ pub enum DiffOperation {
     Remove = 2,
 }
 
+impl DiffOperation {
+    pub(crate) fn name(self) -> &'static str {
+        ["replace", "insert", "remove"][self as usize]
+    }
+}
+
 /// One change to a document.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct JsonDiff<'a> {

@@ -6,7 +6,7 @@ use std::io::Write;
 use super::{Lines, put_hex, put_number};
 use crate::charset::Charset;
 use crate::event::GtidEvent;
-use crate::json::{DiffOperation, Json, JsonDiffs, print_simple_string, print_string};
+use crate::json::{Json, JsonDiffs, print_simple_string, print_string};
 use crate::row::{Change, Operation, Row, Rows};
 use crate::table::{Column, Table};
 use crate::value::Text;
@@ -321,11 +321,7 @@ impl Printer<'_> {
         self.out.put(b"{\"json_diffs\":[");
         for (index, diff) in diffs.iter().enumerate() {
             let diff = diff?;
-            let operation = match diff.operation() {
-                DiffOperation::Replace => "replace",
-                DiffOperation::Insert => "insert",
-                DiffOperation::Remove => "remove",
-            };
+            let operation = diff.operation().name();
             write!(
                 self.out,
                 "{}{{\"op\":\"{operation}\",\"path\":",

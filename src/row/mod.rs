@@ -37,6 +37,13 @@ impl Operation {
     }
 }
 
+/// Prints `insert`, `update` or `delete`.
+impl fmt::Display for Operation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["insert", "update", "delete"][*self as usize])
+    }
+}
+
 /// The changes of one rows event. They share a table, an operation and a set of logged columns,
 /// and stay encoded until [`changes`](Self::changes) reads them.
 #[derive(Clone)]

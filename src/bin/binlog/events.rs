@@ -29,4 +29,8 @@ impl<W: Write> Visitor for EventList<W> {
     fn event(&mut self, event: Event<'_>, _: &Path) -> Result<()> {
         self.write(&event)
     }
+
+    fn caught_up(&mut self) -> Outcome {
+        Ok(self.flush()?)
+    }
 }

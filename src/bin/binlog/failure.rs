@@ -56,7 +56,7 @@ pub(crate) fn warn(path: &Path, message: impl Display) {
     say(format_args!("{}: warning: {message}", path.display()));
 }
 
-fn say(message: impl Display) {
+pub(crate) fn say(message: impl Display) {
     crate::progress::clear();
     // With stderr gone there is nobody left to tell.
     let _ = writeln!(io::stderr(), "binlog: {message}");

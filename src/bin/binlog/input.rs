@@ -120,9 +120,9 @@ fn drain(
     Ok(())
 }
 
-pub(crate) fn open(path: &Path) -> io::Result<impl Read + use<>> {
-    let (input, size): (Box<dyn Read>, _) = if path == "-" {
-        (Box::new(io::stdin().lock()), None)
+pub(crate) fn open(path: &Path) -> io::Result<impl Read + Send + use<>> {
+    let (input, size): (Box<dyn Read + Send>, _) = if path == "-" {
+        (Box::new(io::stdin()), None)
     } else {
         let file = File::open(path)?;
         let size =

@@ -11,11 +11,13 @@ mod filter;
 mod flashback;
 mod input;
 mod output;
+mod parallel;
 mod progress;
 mod rewrite;
 mod rows;
 mod sql;
 mod verify;
+mod warnings;
 
 use std::process::ExitCode;
 

@@ -1,19 +1,16 @@
 //! `binlog rows`.
 
-use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::Path;
 
 use binlog_codec::render::JsonLines;
-use binlog_codec::table::Table;
-use binlog_codec::{Body, Event, Result};
+use binlog_codec::{Event, Result};
 
 use crate::committed::CommittedArg;
-use crate::failure::{Outcome, warn};
+use crate::failure::Outcome;
 use crate::input::{Input, SchemaArg, Visitor, file_name};
-
-/// Past this many, tables may be warned about again.
-const MOST_REMEMBERED_TABLES: usize = 100_000;
+use crate::parallel::{InTurn, ThreadsArg, Worker};
+use crate::warnings::Warnings;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -22,14 +19,20 @@ pub(crate) struct Args {
     #[command(flatten)]
     committed: CommittedArg,
     #[command(flatten)]
+    threads: ThreadsArg,
+    #[command(flatten)]
     input: Input,
 }
 
 pub(crate) fn run(args: &Args) -> Outcome {
-    let mut printer =
-        Printer { lines: JsonLines::new(io::stdout().lock()), warnings: Warnings::default() };
-    let outcome = args.committed.visit(&args.input, args.schema.decoder()?, &mut printer);
-    outcome.and(printer.lines.flush().map_err(Into::into))
+    let (decoder, warnings) = (args.schema.decoder()?, Warnings::default());
+    let logs = || args.input.plain_logs().filter(|_| !args.committed.committed);
+    if let Some(pool) = args.threads.pool(logs) {
+        let printer = |out| Printer { lines: JsonLines::new(out), warnings: warnings.clone() };
+        return pool.run(decoder, printer).and(io::stdout().flush().map_err(Into::into));
+    }
+    let mut printer = Printer { lines: JsonLines::new(io::stdout().lock()), warnings };
+    args.committed.visit(&args.input, decoder, &mut printer).and(printer.caught_up())
 }
 
 struct Printer<W> {
@@ -46,56 +49,14 @@ impl<W: Write> Visitor for Printer<W> {
         self.warnings.check(&event, path);
         self.lines.write(&event)
     }
-}
 
-/// Tells of what makes the rows less than the whole truth.
-#[derive(Default)]
-pub(crate) struct Warnings {
-    tables: HashSet<String>,
-    last_table: Option<Table>,
-}
-
-impl Warnings {
-    #[inline]
-    pub(crate) fn check(&mut self, event: &Event<'_>, path: &Path) {
-        match &event.body {
-            Body::Rows(event) if self.last_table.as_ref() != Some(event.rows.table()) => {
-                self.check_table(event.rows.table(), path);
-            }
-            _ => warn_of_incident(event, path),
-        }
-    }
-
-    fn check_table(&mut self, table: &Table, path: &Path) {
-        self.last_table = Some(table.clone());
-        let Some(column) = table.columns().iter().find(|column| column.is_ambiguous()) else {
-            return;
-        };
-        if self.tables.len() > MOST_REMEMBERED_TABLES {
-            self.tables.clear();
-        }
-        if table.check().is_ok() && self.tables.insert(table.to_string()) {
-            let kind = column.column_type();
-            warn(
-                path,
-                format_args!(
-                    "table {table}: the log does not fully describe columns such as {column} ({kind}), so integers \
-                 are read as signed and strings as UTF-8 or hex; give its columns with --schema"
-                ),
-            );
-        }
+    fn caught_up(&mut self) -> Outcome {
+        Ok(self.lines.flush()?)
     }
 }
 
-#[inline]
-pub(crate) fn warn_of_incident(event: &Event<'_>, path: &Path) {
-    if let Body::Incident(incident) = &event.body {
-        let (offset, message) = (event.offset().unwrap_or(0), incident.message.to_string_lossy());
-        warn(
-            path,
-            format_args!(
-                "offset {offset}: the server logged an incident, so changes may be missing: {message:?}"
-            ),
-        );
+impl Worker for Printer<InTurn<'_>> {
+    fn end_chunk(&mut self) -> Result<()> {
+        self.lines.flush()
     }
 }

@@ -1,0 +1,10 @@
+//! Conversions to and from other crates' types, each behind a feature of that crate's name.
+
+#[cfg(feature = "jiff")]
+mod jiff;
+#[cfg(feature = "rust_decimal")]
+mod rust_decimal;
+#[cfg(feature = "serde")]
+mod serde;
+#[cfg(feature = "serde_json")]
+mod serde_json;
