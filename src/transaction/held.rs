@@ -157,7 +157,8 @@ impl Held {
         let (_, Note { origin, file, table }) = Note::parse(record)?;
         let (header, table) = (raw.header(), self.tables.get(table as usize));
         let context = Context { format: &FORMAT, table, offset: origin.offset };
-        let (trailing, body) = Body::parse(body, raw.event_type(), &header, context)?;
+        let (trailing, body) =
+            Body::parse(body, raw.event_type(), &header, context, |parsed| parsed)?;
         let file = self.files.get(file as usize).ok_or_else(damaged)?;
         Ok((file, Event { header, body, trailing: trailing.into(), origin }))
     }
