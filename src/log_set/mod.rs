@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::{fmt, mem};
 
 pub use index::parse_index;
+pub(crate) use name::{Numbered, base_name, name_of};
 use plan::{Plan, size_of};
 pub use selection::Selection;
 use selector::{Selector, Verdict};

@@ -164,7 +164,7 @@ impl Tracker {
         Some(Checkpoint::new(&**file, *offset, self.executed.clone()))
     }
 
-    pub(super) fn file(&self) -> &Arc<str> {
+    pub(crate) fn file(&self) -> &Arc<str> {
         &self.file
     }
 

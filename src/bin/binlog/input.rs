@@ -51,6 +51,11 @@ impl Input {
         self.filter.is_empty() && self.select.is_empty()
     }
 
+    /// Whether a flag filters by server, database or table.
+    pub(crate) fn is_filtered(&self) -> bool {
+        !self.filter.is_empty()
+    }
+
     /// The logs, with each index file replaced by those that it lists.
     #[allow(dead_code)]
     pub(crate) fn logs(&self) -> Outcome<Vec<PathBuf>> {
