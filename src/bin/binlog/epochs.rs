@@ -9,7 +9,7 @@ use binlog_codec::{Event, Result};
 
 use crate::failure::{Failure, Outcome, warn};
 use crate::input::{Input, SchemaArg, Visitor, file_name, open};
-use crate::rows::warn_of_incident;
+use crate::warnings::warn_of_incident;
 
 const COLUMNS: &str = "Position\tFile\tepoch\tinserts\tupdates\tdeletes\tschemaops\t\
     orig_server_id\torig_epoch\tgci\tnext_position\tnext_file";
