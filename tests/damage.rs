@@ -1,6 +1,9 @@
 //! Real logs that are cut short, still being written, or have a bit flipped.
 
+#![cfg(all(feature = "zlib", feature = "zstd"))]
+
 mod fixtures;
+mod support;
 
 use std::collections::VecDeque;
 use std::io::Write;
@@ -57,16 +60,18 @@ fn a_cut_gives_every_complete_event_then_an_error() {
     }
 }
 
-/// This also cuts every log at every byte, without reading its start again each time.
+/// This also cuts the logs at every byte, without reading its start again each time.
 #[test]
 fn a_tail_is_resumed_as_each_byte_arrives() {
-    for log in fixtures::all() {
+    for log in
+        fixtures::all().iter().filter(|log| fixtures::is_thorough() || log.bytes.len() < 5000)
+    {
         let (mut reader, mut ends) = (Reader::new(VecDeque::new()), Vec::new());
         for (index, &byte) in log.bytes.iter().enumerate() {
             reader.get_mut().push_back(byte);
             let (more, error) = read_on(&mut reader);
             ends.extend(more);
-            assert_cut_is_reported(&log, index + 1, &ends, error);
+            assert_cut_is_reported(log, index + 1, &ends, error);
         }
     }
 }

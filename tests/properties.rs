@@ -1,6 +1,6 @@
 //! Whatever is generated is read back as it was written. Each property also shows what it covered.
 
-#![cfg(feature = "arbitrary")]
+#![cfg(all(feature = "arbitrary", feature = "zlib", feature = "zstd"))]
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;

@@ -1,6 +1,9 @@
 //! Reading on after damage.
 
+#![cfg(all(feature = "zlib", feature = "zstd"))]
+
 mod fixtures;
+mod support;
 
 use std::collections::VecDeque;
 use std::ops::Range;

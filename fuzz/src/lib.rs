@@ -4,7 +4,7 @@ mod cell;
 mod consume;
 
 use binlog_codec::event::{Checksum, EventFlags, EventType, Format};
-use binlog_codec::{Decoder, Encoder, Limits, Reader, Server, Wrappers};
+use binlog_codec::{Decoder, Encoder, Event, Limits, Reader, Server, Value, Wrappers};
 pub use cell::one_column;
 pub use consume::{consume_event, consume_json};
 
@@ -70,10 +70,20 @@ pub fn assert_reencodes(reader: &Reader<impl binlog_codec::read::Source>) {
         let mut written = Vec::new();
         Encoder::new(format).encode(&event, &mut written).expect("what parses can be encoded");
         assert_eq!(written, reader.stored(), "{event:?}");
-        if event.reencode().is_err() {
+        if has_other_spellings(&event) || event.reencode().is_err() {
             return;
         }
     }
+}
+
+/// A UUID or an address may be logged with trailing zeros, but is always written without them.
+fn has_other_spellings(event: &Event<'_>) -> bool {
+    let is_padded =
+        |value: &Value<'_>| matches!(value, Value::Uuid(_) | Value::Inet4(_) | Value::Inet6(_));
+    let Ok(Some(rows)) = event.rows() else { return false };
+    rows.changes()
+        .flatten()
+        .any(|change| change.images().flat_map(|row| row.values()).any(is_padded))
 }
 
 /// Reads events that have no format description before them, and uses all of each.
