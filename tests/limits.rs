@@ -181,6 +181,17 @@ fn a_bomb_is_refused_before_it_is_expanded() {
 }
 
 #[test]
+fn a_zstd_window_has_at_most_128_mib() {
+    let print = |window_log: u8| {
+        let empty_frame = [0x28, 0xb5, 0x2f, 0xfd, 0, (window_log - 10) << 3, 1, 0, 0];
+        let event = TransactionPayloadEvent::new(PayloadCompression::ZSTD, None, &empty_frame);
+        print_within(MIB, Limits::default(), &encoded(event))
+    };
+    assert_eq!(print(27).unwrap(), 0);
+    assert_refused(print(28), ErrorKind::Malformed, "too much memory");
+}
+
+#[test]
 fn the_compressed_cells_of_a_row_share_one_limit() {
     let small = limits(|limits| limits.max_event_size = 100_000);
     let block = zlib_block(40_000, 40_000);
