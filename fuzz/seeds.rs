@@ -9,6 +9,7 @@ use arbitrary::Unstructured;
 use binlog_codec::event::{Checksum, EventType, Format, RowsEvent};
 use binlog_codec::generate::Generator;
 use binlog_codec::row::{Operation, Rows};
+use binlog_codec::transaction::Checkpoint;
 use binlog_codec::{Body, Decoder, Encoder, Event, Reader, Server, Value, Vendor, Wrappers};
 use binlog_codec_fuzz::{HEADER_LEN, SERVERS, one_column};
 
@@ -44,11 +45,17 @@ impl Seeds {
             return entries.iter().try_for_each(|entry| self.add_file(entry));
         }
         let (bytes, name) = (fs::read(path)?, path.display());
-        if path.ends_with("schema.json") && bytes.len() <= LONGEST {
-            self.add("schema", &name, &[&bytes])?;
+        if (path.ends_with("schema.json") || path.ends_with("binlog.index"))
+            && bytes.len() <= LONGEST
+        {
+            self.add("text", &name, &[&bytes])?;
+        }
+        if path.extension().is_some_and(|extension| extension == "bin") {
+            self.add("stream", &name, &[&bytes])?;
         }
         if bytes.starts_with(b"\xfebin") {
             self.add("log", &name, &[&bytes])?;
+            self.add("transactions", &name, &[&bytes])?;
             self.add("reencode", &name, &[&bytes])?;
             self.add("chunks", &name, &[&[40, 0, 1, 200], &bytes])?;
             self.add("salvage", &name, &[&[0, 2, 0xff, 0, 5, 3], &bytes])?;
@@ -80,6 +87,8 @@ impl Seeds {
                     self.add_documents(&rows.rows, name)?;
                 }
                 Body::PreviousGtids(previous) => {
+                    let place = Checkpoint::new("binlog.000001", 4, previous.gtids.clone().into());
+                    self.add("gtid", name, &[place.to_string().as_bytes()])?;
                     self.add("gtid", name, &[&previous.gtids.to_bytes()])?;
                     self.add("gtid", name, &[format!("{0}|{0}", previous.gtids).as_bytes()])?;
                 }

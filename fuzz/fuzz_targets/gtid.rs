@@ -1,11 +1,13 @@
-//! GTIDs and their sets, as text and as bytes.
+//! GTIDs, their sets and other places in a log, as text and as bytes.
 
 #![no_main]
 
 use std::fmt::{Debug, Display};
 use std::str::FromStr;
 
-use binlog_codec::gtid::{Gtid, GtidSet, MariaGtid, MariaGtidState, Tag, Uuid};
+use binlog_codec::gtid::{AnyGtidSet, Gtid, GtidSet, MariaGtid, MariaGtidState, Tag, Uuid};
+use binlog_codec::ndb::Epoch;
+use binlog_codec::transaction::Checkpoint;
 
 fn round_trip<T: FromStr<Err: Debug> + Display + Debug + PartialEq>(text: &str) -> Option<T> {
     let value: T = text.parse().ok()?;
@@ -24,6 +26,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     round_trip::<Tag>(&text);
     round_trip::<MariaGtid>(&text);
     round_trip::<MariaGtidState>(&text);
+    round_trip::<AnyGtidSet>(&text);
+    round_trip::<Checkpoint>(&text);
+    round_trip::<Epoch>(&text);
 
     let (left, right) = text.split_once('|').unwrap_or((&text, ""));
     let (Some(left), Some(right)) = (round_trip::<GtidSet>(left), round_trip(right)) else {

@@ -8,6 +8,7 @@ use binlog_codec::json::{Json, JsonValue, Node};
 use binlog_codec::render::{EventList, JsonLines};
 use binlog_codec::row::Rows;
 use binlog_codec::table::Column;
+use binlog_codec::transaction::Committed;
 use binlog_codec::value::{DateTime, OwnedValue};
 use binlog_codec::{Body, Event, Value};
 
@@ -82,4 +83,13 @@ pub fn consume_json(document: Json<'_>) {
         let rebuilt = rebuilt.expect("a valid document can be rebuilt");
         assert_eq!(Json::from_bytes(&rebuilt).to_text().unwrap(), text);
     }
+}
+
+/// Holds an event back, and takes those that it commits.
+pub fn commit(committed: &mut Committed, event: &Event<'_>) {
+    let _ = committed.push(event);
+    while let Ok(Some(event)) = committed.next_event() {
+        black_box(event);
+    }
+    black_box(committed.checkpoint());
 }
