@@ -3,10 +3,12 @@
 use serde_core::ser::{Error as _, SerializeMap};
 use serde_core::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::gtid::{Gtid, GtidSet, MariaGtid, MariaGtidState, Uuid};
+use crate::gtid::{AnyGtidSet, Gtid, GtidSet, MariaGtid, MariaGtidState, Uuid};
 use crate::json::{Json, JsonDiff, JsonDiffs};
+use crate::ndb::Epoch;
 use crate::row::{Change, Operation, OwnedRow, Row};
 use crate::table::Column;
+use crate::transaction::Checkpoint;
 use crate::value::{Date, DateTime, Decimal, OwnedValue, Time, Timestamp, Value};
 
 macro_rules! as_text {
@@ -28,6 +30,7 @@ macro_rules! as_text {
 }
 
 as_text!(Decimal, Date, Time, DateTime, Timestamp, Uuid, Gtid, GtidSet, MariaGtid, MariaGtidState);
+as_text!(AnyGtidSet, Checkpoint, Epoch);
 
 fn tagged<S: Serializer>(out: S, tag: &str, value: impl Serialize) -> Result<S::Ok, S::Error> {
     out.collect_map([(tag, value)])
