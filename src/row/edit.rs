@@ -1,6 +1,7 @@
 //! Changing and removing rows in place.
 
 use super::{Change, Operation, Rows, encode};
+use crate::json::Json;
 use crate::table::Table;
 use crate::value::{OwnedValue, Value};
 use crate::{Error, Result};
@@ -125,7 +126,19 @@ impl Rows<'_> {
 impl Edit<'_> {
     fn encode(&self, change: &Change<'_>, partial: bool, out: &mut Vec<u8>) -> Result<()> {
         let width = self.table.columns().len();
+        // Diffs apply to the document before them, so replacing that one spells out their result.
+        let mut results = Vec::new();
+        for &(_, column, _) in self.cells.iter().filter(|cell| cell.0 == 0) {
+            if let (Value::Json(before), Some(Value::JsonDiffs(diffs))) =
+                (change.values[column], change.values.get(width + column))
+            {
+                results.push((column, diffs.apply(before)?));
+            }
+        }
         let mut values = std::borrow::Cow::Borrowed(&change.values[..]);
+        for (column, document) in &results {
+            values.to_mut()[width + column] = Json::from_bytes(document).into();
+        }
         for (image, column, value) in &self.cells {
             if !matches!(values[image * width + column], Value::Absent) {
                 values.to_mut()[image * width + column] = value.as_value();

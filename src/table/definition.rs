@@ -158,14 +158,20 @@ fn without_unlogged_precision(kind: ColumnType) -> ColumnType {
 }
 
 fn exists_on(column: &Column, server: Server) -> bool {
-    match column.column_type {
-        ColumnType::Json { .. } => server.is_mysql_from(5, 7, 8),
-        ColumnType::Vector { .. } => server.is_mysql_from(9, 0, 0),
-        ColumnType::CompressedVarChar { .. } | ColumnType::CompressedBlob { .. } => {
-            server.is_mariadb()
+    let mariadb_from = |major, minor| server.is_mariadb() && server.version() >= (major, minor, 0);
+    match (column.column_type, column.disguise) {
+        (_, Some(Disguise::Inet6)) => mariadb_from(10, 5),
+        (_, Some(Disguise::Uuid)) => mariadb_from(10, 7),
+        (_, Some(Disguise::Inet4)) => mariadb_from(10, 10),
+        (_, Some(Disguise::Vector)) => mariadb_from(11, 7),
+        (ColumnType::Json { .. }, _) => server.is_mysql_from(5, 7, 8),
+        (ColumnType::Vector { .. }, _) => server.is_mysql_from(9, 0, 0),
+        (ColumnType::CompressedVarChar { .. } | ColumnType::CompressedBlob { .. }, _) => {
+            mariadb_from(10, 3)
         }
-        kind if without_unlogged_precision(kind) != kind => server.is_mariadb(),
-        _ => column.disguise.is_none() || server.is_mariadb(),
+        (ColumnType::Decimal { scale: 31.., .. }, _) => mariadb_from(10, 2),
+        (ColumnType::Char { .. }, _) => column.capacity().1.is_none_or(|chars| chars <= 255),
+        (kind, _) => without_unlogged_precision(kind) == kind || mariadb_from(5, 3),
     }
 }
 

@@ -1,9 +1,9 @@
 //! Whether a value can be written to a column as it is.
 
-use super::{Codec, Column};
+use super::{Codec, Column, GeometryType};
 use crate::Server;
 use crate::column::ColumnType;
-use crate::value::{Text, Value};
+use crate::value::{Geometry, Text, Value};
 
 impl Codec {
     /// Whether the value is of the column's own kind, and in its range on this server.
@@ -37,9 +37,9 @@ impl Codec {
                 number.is_finite() && sign_allowed(*number < 0.0)
             }
             (Self::Decimal(_), Value::Decimal(number)) => {
-                let kind =
-                    ColumnType::Decimal { precision: number.precision(), scale: number.scale() };
-                kind == column.column_type && sign_allowed(number.is_negative())
+                matches!(column.column_type, ColumnType::Decimal { precision, scale }
+                    if (precision, scale) == (number.precision(), number.scale()))
+                    && sign_allowed(number.is_negative())
             }
             (&Self::Bit { bits }, &Value::Bit(number)) => unsigned(number, bits),
             (Self::Year, Value::Year(year)) => matches!(year, 0 | 1901..=2155),
@@ -78,11 +78,10 @@ impl Codec {
                 unsigned(mask, 8 * width) && member(mask)
             }
             (Self::Json { .. }, Value::Json(document)) => document.validate().is_ok(),
-            (Self::Geometry { .. }, Value::Geometry(geometry)) => {
-                !(1..9).contains(&geometry.0.len())
-            }
+            (Self::Geometry { .. }, Value::Geometry(geometry)) => column.takes_shape(geometry),
             (Self::Vector { .. }, Value::Vector(vector)) => {
                 short(vector.0)
+                    && vector.iter().all(f32::is_finite)
                     && column
                         .vector_dimensions
                         .is_none_or(|most| vector.iter().len() <= most as usize)
@@ -100,6 +99,20 @@ impl Codec {
 }
 
 impl Column {
+    /// Servers store a NOT NULL column that was given no value as no bytes.
+    fn takes_shape(&self, geometry: &Geometry<'_>) -> bool {
+        let found = match *geometry.wkb() {
+            [0, a, b, c, d, ..] => u32::from_be_bytes([a, b, c, d]),
+            [1, a, b, c, d, ..] => u32::from_le_bytes([a, b, c, d]),
+            _ => return geometry.0.is_empty(),
+        };
+        match self.geometry_type.unwrap_or_default() {
+            GeometryType::GEOMETRY => (1..=7).contains(&found),
+            GeometryType::GEOMETRYCOLLECTION => (4..=7).contains(&found),
+            own => own.0 == found,
+        }
+    }
+
     pub(super) fn has_room(&self, text: &Text<'_>) -> bool {
         let (bytes, chars) = self.capacity();
         let counted = chars.zip(text.collation.charset());

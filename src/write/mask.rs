@@ -12,7 +12,21 @@ use crate::{Error, Result};
 /// masked table. It cannot see into SQL, and a view or a trigger can hide which table a statement
 /// changes, so it fails on every data change that is logged as a statement.
 ///
-/// Copies of a value in other columns, such as generated ones, need their own [`set`](Self::set).
+/// Copies of a value in other columns or tables, such as a generated column or the same table after
+/// a rename, need their own [`set`](Self::set).
+///
+/// ```
+/// # use binlog_codec::{Reader, Writer, write::Mask};
+/// # fn mask(log: &[u8]) -> binlog_codec::Result<Vec<u8>> {
+/// let mut mask = Mask::new().set("shop", "users", "email", "hidden");
+/// let mut writer = Writer::new(Vec::new());
+/// for event in Reader::from_slice(log) {
+///     mask.apply(event?, |event| writer.write(event))?;
+/// }
+/// mask.finish()?;
+/// writer.finish()
+/// # }
+/// ```
 #[derive(Debug, Default)]
 pub struct Mask {
     rules: Vec<Rule>,
@@ -27,11 +41,24 @@ struct Rule {
     column: String,
     value: OwnedValue,
     matched: bool,
+    /// The table as its latest rows had it.
+    seen: Option<Table>,
 }
 
 impl Rule {
     fn is_for(&self, table: &Table) -> bool {
         self.database == table.database() && self.table == table.name()
+    }
+
+    /// The name that the column has, or had, if the table changed as a rename would change it.
+    fn other_name<'t>(&'t self, table: &'t Table) -> Option<&'t str> {
+        let seen = self.seen.as_ref().filter(|&seen| seen != table)?;
+        let (index, with, without) = match (seen.column(&self.column), table.column(&self.column)) {
+            (Some(column), None) => (column.index(), seen, table),
+            (None, Some(column)) => (column.index(), table, seen),
+            _ => return None,
+        };
+        without.columns().get(index)?.name().filter(|name| with.column(name).is_none())
     }
 }
 
@@ -57,6 +84,7 @@ impl Mask {
             column: column.into(),
             value,
             matched: false,
+            seen: None,
         });
         self
     }
@@ -103,7 +131,7 @@ impl Mask {
     /// Ends the log.
     ///
     /// # Errors
-    /// If a column was in no table map: most likely its name is wrong, and nothing was masked.
+    /// If no rows had one of the columns: most likely its name is wrong, and nothing was masked.
     pub fn finish(self) -> Result<()> {
         match self.rules.iter().find(|rule| !rule.matched) {
             Some(Rule { database, table, column, .. }) => {
@@ -126,6 +154,19 @@ impl Mask {
         })
     }
 
+    fn refuse_renamed_columns(&self, table: &Table) -> Result<()> {
+        let rules = || self.rules.iter().filter(|rule| rule.is_for(table));
+        let is_masked =
+            |name: &str| rules().any(|rule| rule.column.to_lowercase() == name.to_lowercase());
+        for rule in rules() {
+            if let Some(name) = rule.other_name(table).filter(|name| !is_masked(name)) {
+                let cause = format!("other rows have {name} in its place; mask that column too");
+                return Err(Error::invalid(cause).in_table(table).in_column(&rule.column));
+            }
+        }
+        Ok(())
+    }
+
     fn replace_values(&mut self, event: &mut Event<'_>) -> Result<()> {
         let is_statement = match &event.body {
             Body::Query(query) => may_change_data(&query.statement),
@@ -146,9 +187,11 @@ impl Mask {
         }
         let Some(rows) = event.rows_mut()? else { return Ok(()) };
         let table = rows.table().clone();
+        self.refuse_renamed_columns(&table)?;
         let mut values = Vec::new();
         for rule in self.rules.iter_mut().filter(|rule| rule.is_for(&table)) {
             table.check()?;
+            rule.seen = Some(table.clone());
             match table.column(&rule.column) {
                 Some(column) => {
                     rule.matched = true;
@@ -180,7 +223,13 @@ fn may_change_data(statement: &[u8]) -> bool {
     match &next()[..] {
         b"" | b"BEGIN" | b"COMMIT" | b"ROLLBACK" | b"SAVEPOINT" | b"RELEASE" | b"XA" => false,
         b"ALTER" | b"DROP" | b"RENAME" | b"TRUNCATE" | b"GRANT" | b"REVOKE" | b"FLUSH" => false,
-        b"ANALYZE" | b"OPTIMIZE" | b"REPAIR" => !matches!(&next()[..], b"TABLE" | b"TABLES"),
+        // A histogram that is loaded `USING DATA` lists a column's values.
+        b"ANALYZE" | b"OPTIMIZE" | b"REPAIR" => {
+            !matches!(&next()[..], b"TABLE" | b"TABLES")
+                || words.skip_while(|word| word != b"USING").any(|word| word == b"DATA")
+        }
+        // Servers empty a MEMORY table so after a restart.
+        b"DELETE" => next() != b"FROM" || !next().is_empty(),
         b"SET" => !matches!(&next()[..], b"PASSWORD" | b"DEFAULT"),
         b"CREATE" => {
             let mut rest = words
@@ -216,6 +265,8 @@ mod tests {
             "CREATE TEMPORARY TABLE u AS SELECT 'x'",
             "CREATE TABLE u VALUES ROW('x')",
             "ANALYZE UPDATE t SET a = 'x'",
+            "ANALYZE TABLE t UPDATE HISTOGRAM ON a USING DATA '{}'",
+            "DELETE FROM `t` WHERE `a` = 'x'",
             "SELECT `d`.`f`('x')",
         ] {
             assert!(may_change_data(statement.as_bytes()), "{statement}");
@@ -226,6 +277,8 @@ mod tests {
             "CREATE TABLE `select` (a INT COMMENT 'select') PARTITION BY RANGE (a) (PARTITION p VALUES LESS THAN (9))",
             "CREATE VIEW v AS SELECT a FROM t",
             "drop table t",
+            "ANALYZE TABLE t UPDATE HISTOGRAM ON data",
+            "DELETE FROM `d`.`t` /* generated by server */",
         ] {
             assert!(!may_change_data(statement.as_bytes()), "{statement}");
         }

@@ -230,3 +230,7 @@ impl<S: Sink> Writer<S> {
         Ok(())
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/writing.md")]
+struct Manual;

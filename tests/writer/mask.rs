@@ -1,0 +1,171 @@
+//! Masking leaves no trace of the old values, or fails.
+
+use std::collections::BTreeSet;
+
+use binlog_codec::event::{AnnotateRowsEvent, RowsQueryEvent};
+use binlog_codec::write::{Compression, Mask};
+use binlog_codec::{ErrorKind, Result, Vendor};
+
+use super::*;
+
+fn emails() -> Mask {
+    Mask::new().set("shop", "users", "email", "hidden")
+}
+
+fn masked(events: Vec<Event<'_>>, mut mask: Mask) -> Result<Vec<u8>> {
+    let mut writer = Writer::new(Vec::new());
+    events.into_iter().try_for_each(|event| mask.apply(event, |event| writer.write(event)))?;
+    mask.finish()?;
+    writer.finish()
+}
+
+fn decompressed(log: &[u8]) -> Vec<u8> {
+    copied(Writer::new(Vec::new()).with_compression(Compression::Off), events(log))
+}
+
+fn note(writer: &mut Writer<Vec<u8>>, statement: &str) {
+    let event = match writer.server().unwrap().vendor() {
+        Vendor::MariaDb => Event::new(AnnotateRowsEvent::new(statement)),
+        _ => Event::new(RowsQueryEvent::new(statement)),
+    };
+    writer.write(&event).unwrap();
+}
+
+#[test]
+fn rows_and_notes_are_masked_inside_compressed_events() {
+    for server in [Server::MYSQL_8_4, Server::MARIADB_10_11] {
+        let (secret, other) = ("secret".repeat(50), table("other", server));
+        let plain = built(server, |writer, users| {
+            writer.begin().unwrap();
+            note(writer, "INSERT INTO a_view VALUES (1, 'secret')");
+            writer.insert(users, &[1.into(), Value::from(&secret)]).unwrap();
+            writer
+                .update(users, &[1.into(), "secret".into()], &[2.into(), "secret".into()])
+                .unwrap();
+            note(writer, "INSERT INTO other SELECT id, '' FROM `Users` WHERE email = 'secret'");
+            writer.insert(&other, &[2.into(), "".into()]).unwrap();
+            note(writer, "DELETE FROM other /* not_users */");
+            writer.delete(&other, &[2.into(), "".into()]).unwrap();
+        });
+        let log = copied(Writer::new(Vec::new()).with_compression(Compression::On), events(&plain));
+        let out = masked(events(&log), emails()).unwrap();
+        check_layout(&out);
+        assert!(is_compressed(&out));
+        assert!(holds(&decompressed(&log), "secret") && !holds(&decompressed(&out), "secret"));
+        assert!(holds(&decompressed(&out), "DELETE FROM other"));
+        assert_eq!(images(&out), ["1 hidden", "1 hidden", "2 hidden", "2 ", "2 "]);
+
+        assert!(masked(stored_events(&log), emails()).is_err());
+    }
+}
+
+/// Masks every text and JSON column of every real log.
+#[test]
+fn no_old_text_is_left_in_a_real_log() {
+    let mut searched = 0;
+    for case in corpus::cases() {
+        let decoder = || Decoder::new().with_schema(case.schema.clone());
+        let read = |log| Reader::from_slice(log).with_decoder(decoder()).map(Result::unwrap);
+        for log in &case.logs {
+            let (mut mask, mut columns) = (Mask::new(), BTreeSet::new());
+            let (mut old, mut elsewhere) = (BTreeSet::new(), Vec::new());
+            for event in read(log) {
+                if matches!(event.body, Body::Query(_) | Body::TableMap(_)) {
+                    elsewhere.push(event.clone());
+                }
+                let Some(rows) = event.rows().unwrap() else { continue };
+                let (table, mut changes) = (rows.table(), rows.changes());
+                while let Some(change) = changes.next_change().unwrap() {
+                    for (column, value) in change.images().flat_map(|row| row.cells()) {
+                        let (bytes, new) = match value {
+                            Value::Text(text) => (text.as_bytes(), ""),
+                            Value::Binary(binary) => (binary.logged(), ""),
+                            Value::Json(document) => (document.as_bytes(), "0"),
+                            Value::JsonDiffs(diffs) => (diffs.as_bytes(), "0"),
+                            _ => continue,
+                        };
+                        // Short values and runs of one byte also turn up by chance.
+                        if BTreeSet::from_iter(bytes.iter().take(40)).len() >= 5 {
+                            old.insert(bytes[..bytes.len().min(40)].to_vec());
+                        }
+                        if columns.insert((table.to_string(), column.to_string())) {
+                            mask =
+                                mask.set(table.database(), table.name(), &column.to_string(), new);
+                        }
+                    }
+                }
+            }
+            let out = match masked(read(log).collect(), mask) {
+                Err(error) if error.to_string().contains("logged as a statement") => continue,
+                outcome => decompressed(&outcome.unwrap()),
+            };
+            // DDL and names are not masked.
+            let mut public = Vec::new();
+            let format = binlog_codec::event::Format::new(Server::MYSQL_8_4, Checksum::NONE);
+            let mut encoder = binlog_codec::Encoder::new(format);
+            elsewhere.iter().try_for_each(|event| encoder.encode(event, &mut public)).unwrap();
+            let find = memchr::memmem::find;
+            for value in old.iter().filter(|value| find(&public, value).is_none()) {
+                let shown = value.escape_ascii();
+                assert_eq!(find(&out, value), None, "{}: {shown}", case.folder.display());
+                searched += 1;
+            }
+        }
+    }
+    assert!(searched > 200, "{searched}");
+}
+
+#[test]
+fn a_data_change_that_is_logged_as_a_statement_is_refused() {
+    for case in ["statement-context", "load-data"] {
+        for server in ["mysql-8.4", "mariadb-10.11"] {
+            let error = masked(events(&corpus_log(&format!("{server}/{case}"))), emails());
+            let error = error.unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Unsupported, "{error}");
+            assert!(error.offset().is_some());
+        }
+    }
+}
+
+#[test]
+fn a_mask_that_cannot_work_is_an_error() {
+    let log = |server| {
+        built(server, |writer, users| writer.insert(users, &[1.into(), "secret".into()]).unwrap())
+    };
+    for (server, mask, cause) in [
+        (Server::MYSQL_8_4, emails().set("shop", "users", "mail", ""), "no rows with this column"),
+        (Server::MYSQL_8_4, emails().set("shop", "user", "email", ""), "no rows with this column"),
+        (Server::MYSQL_8_4, Mask::new().set("shop", "users", "id", Value::Null), "NOT NULL"),
+        (Server::MYSQL_5_7, emails(), "give a schema"),
+    ] {
+        let error = masked(events(&log(server)), mask).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+    let by_position = Mask::new().set("shop", "users", "@2", "hidden");
+    assert_eq!(
+        images(&masked(events(&log(Server::MYSQL_5_7)), by_position).unwrap()),
+        ["1 hidden"]
+    );
+}
+
+#[test]
+fn a_renamed_column_must_be_masked_under_both_names() {
+    let log = |versions: [&[&str]; 2]| {
+        events(&built(Server::MYSQL_8_4, |writer, _| {
+            for names in versions {
+                let add = |table: TableDef, name: &&str| table.column(*name, "TEXT");
+                let users = names.iter().fold(TableDef::new("shop", "users"), add);
+                let row = vec!["secret".into(); names.len()];
+                writer.insert(&users.build(Server::MYSQL_8_4).unwrap(), &row).unwrap();
+            }
+        }))
+    };
+    for versions in [[&["email"][..], &["mail"]], [&["mail"], &["email", "added"]]] {
+        let error = masked(log(versions), emails()).unwrap_err();
+        assert!(error.to_string().contains("have mail in its place"), "{error}");
+        let out = masked(log(versions), emails().set("shop", "users", "MAIL", "hidden")).unwrap();
+        assert!(images(&out).iter().all(|image| image.starts_with("hidden")));
+    }
+    let added = masked(log([&["name"], &["email", "name"]]), emails()).unwrap();
+    assert_eq!(images(&added), ["secret", "hidden secret"]);
+}
