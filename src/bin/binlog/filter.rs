@@ -121,6 +121,10 @@ impl Visitor for Filtered<'_> {
         self.notices.tell(notices, path);
         Ok(())
     }
+
+    fn caught_up(&mut self) -> Outcome {
+        self.visitor.caught_up()
+    }
 }
 
 /// Prints notices as warnings, without flooding the terminal.
