@@ -19,7 +19,7 @@ pub use selection::Selection;
 use selector::{Selector, Verdict};
 
 use crate::event::EventType;
-use crate::read::{MAGIC, Stream};
+use crate::read::{MAGIC, Salvage, Stream};
 use crate::{Decoder, Error, ErrorKind, Event, Reader, Result};
 
 type Opener<R> = Box<dyn FnMut(&Path) -> io::Result<R> + Send + Sync>;
@@ -110,6 +110,14 @@ impl<R: Read> LogSet<R> {
         self
     }
 
+    /// Passes over damage as [`Salvage`] does, and over a log that cannot be read further unless it
+    /// is the last. Each time, reading gives an [`ErrorKind::Gap`] to [accept](Self::accept_gap).
+    #[must_use]
+    pub fn salvaging(mut self) -> Self {
+        self.plan.salvage = Some(Salvage::new());
+        self
+    }
+
     /// The logs, with those that following has found so far.
     pub fn paths(&self) -> &[PathBuf] {
         &self.plan.paths
@@ -164,9 +172,12 @@ impl<R: Read> LogSet<R> {
     /// As `next_event`.
     #[inline(always)]
     pub fn advance(&mut self) -> Result<bool> {
-        let Some(reader) = &mut self.reader else { return self.advance_slowly(None) };
+        let is_plain = self.plan.selector.is_none() && self.plan.salvage.is_none();
+        let Some(reader) = self.reader.as_mut().filter(|_| is_plain) else {
+            return self.advance_slowly(None);
+        };
         match reader.advance() {
-            Ok(true) if self.plan.selector.is_none() && !is_about_log(reader.stored()) => Ok(true),
+            Ok(true) if !is_about_log(reader.stored()) => Ok(true),
             advanced => self.advance_slowly(Some(advanced)),
         }
     }
@@ -183,20 +194,22 @@ impl<R: Read> LogSet<R> {
         }
     }
 
+    /// `advanced` is what the reader gave, if it has already been moved.
     #[inline(never)]
     fn advance_slowly(&mut self, mut advanced: Option<Result<bool>>) -> Result<bool> {
-        // The next log, once it has been seen. Its server has then finished this one.
-        let mut successor = None;
         loop {
+            if let Some(gap) = &self.plan.gap {
+                return Err(gap.clone());
+            }
             let Some(reader) = &mut self.reader else {
-                match &self.plan.gap {
-                    Some(gap) => return Err(gap.clone()),
-                    None if self.plan.is_stopped => return Ok(false),
-                    None => self.open_log()?,
+                if self.plan.is_stopped {
+                    return Ok(false);
                 }
+                self.open_log()?;
                 continue;
             };
-            let error = match advanced.take().unwrap_or_else(|| reader.advance()) {
+            let error = match advanced.take().unwrap_or_else(|| self.plan.advance(reader)) {
+                _ if self.plan.gap.is_some() => continue,
                 Ok(false) => None,
                 Err(error) => Some(error),
                 Ok(true) => match reader.event().map(|event| self.plan.judge(&event)) {
@@ -212,48 +225,69 @@ impl<R: Read> LogSet<R> {
                 },
             };
             let end = error.as_ref().and_then(Error::offset).unwrap_or(reader.offset());
-            if self.plan.is_past_stop(end) {
+            if !self.go_on_from(end, error)? {
+                return Ok(false);
+            }
+        }
+    }
+
+    /// The current log has no event at `end`, or has `error` there. Returns whether there is more
+    /// to read for now.
+    fn go_on_from(&mut self, end: u64, error: Option<Error>) -> Result<bool> {
+        if self.plan.is_past_stop(end) {
+            return Ok(self.stop());
+        }
+        let is_tail = self.plan.follows && self.plan.is_at_last();
+        // Recovery cuts a torn event off before the server starts another log.
+        let is_torn = |error: &Error| {
+            self.plan.follows
+                && error.kind() == ErrorKind::Truncated
+                && (is_tail || size_of(self.path()) == Some(end))
+        };
+        if let Some(error) = error.filter(|error| !is_torn(error)) {
+            return self
+                .jump_to_start(error)
+                .or_else(|error| self.give_up_log(error))
+                .map(|()| true);
+        }
+        if let Some(selector) = &mut self.plan.selector {
+            selector.end_log(end)?;
+            if is_tail && selector.is_satisfied() {
                 return Ok(self.stop());
             }
-            let is_tail = self.plan.follows && self.plan.is_at_last();
-            match error {
-                Some(error) if !(is_tail && error.kind() == ErrorKind::Truncated) => {
-                    self.jump_to_start(error)?;
-                    continue;
-                }
-                // Recovery cuts a torn event off before the server starts another log.
-                Some(error) if successor.is_some() && size_of(self.path()) != Some(end) => {
-                    return Err(error);
-                }
-                _ => {}
-            }
-            if let Some(selector) = &mut self.plan.selector {
-                selector.end_log(end)?;
-                if is_tail && selector.is_satisfied() {
-                    return Ok(self.stop());
-                }
-            }
-            match successor.take() {
-                Some(next) => self.plan.paths.push(next),
-                None if is_tail => match self.plan.find_successor(end)? {
-                    None => return Ok(false),
-                    found => {
-                        successor = found;
-                        continue;
-                    }
-                },
-                None if self.plan.is_at_last() => return Ok(false),
-                None => {}
-            }
-            self.close_log();
-            self.plan.leave_log();
         }
+        if is_tail {
+            // Only now is this log known to be finished, so it is read once more.
+            let next = self.plan.find_successor(end)?;
+            return Ok(next.map(|next| self.plan.paths.push(next)).is_some());
+        }
+        if self.plan.is_at_last() {
+            return Ok(false);
+        }
+        if self.plan.is_past_stop(u64::MAX) {
+            return Ok(self.stop());
+        }
+        self.close_log();
+        self.plan.leave_log();
+        Ok(true)
     }
 
     fn open_log(&mut self) -> Result<()> {
         self.plan.skip_logs()?;
-        let input = (self.opener)(self.plan.path())?;
+        let input = match (self.opener)(self.plan.path()) {
+            Ok(input) => input,
+            Err(error) => return self.give_up_log(error.into()),
+        };
         self.reader = Some(Reader::new(input).with_decoder(mem::take(&mut self.plan.decoder)));
+        Ok(())
+    }
+
+    fn give_up_log(&mut self, error: Error) -> Result<()> {
+        if !self.plan.give_up_log(&error) {
+            return Err(error);
+        }
+        self.close_log();
+        self.plan.decoder.interrupt();
         Ok(())
     }
 

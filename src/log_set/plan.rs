@@ -8,8 +8,8 @@ use super::head::is_unwanted;
 use super::name::{base_name, follows, name_of, successor};
 use super::selector::{Selector, Verdict};
 use crate::event::EventFlags;
-use crate::read::MAGIC;
-use crate::{Body, Decoder, Error, ErrorKind, Event, Result};
+use crate::read::{MAGIC, Salvage, Source};
+use crate::{Body, Decoder, Error, ErrorKind, Event, Reader, Result};
 
 /// The part of a log set that does not depend on the type of its input.
 #[derive(Debug, Default)]
@@ -21,6 +21,9 @@ pub(super) struct Plan {
     pub(super) decoder: Decoder,
     pub(super) selector: Option<Box<Selector>>,
     pub(super) follows: bool,
+    pub(super) salvage: Option<Salvage>,
+    /// The reader is at an event that a gap has kept from being judged.
+    pub(super) is_pending: bool,
     pub(super) is_stopped: bool,
     /// It stays until it is accepted.
     pub(super) gap: Option<Error>,
@@ -59,6 +62,7 @@ impl Plan {
     fn go_to(&mut self, index: usize) {
         self.current = index;
         self.file = name_of(self.path()).into();
+        self.salvage = self.salvage.take().map(|_| Salvage::new());
         (self.marks, self.follows_open_log) = (Marks::default(), false);
     }
 
@@ -93,6 +97,38 @@ impl Plan {
         self.go_to(self.current + 1);
         self.follows_open_log = was_open && matches!(is_series, Ok(true));
         self.gap = is_series.err();
+    }
+
+    /// Moves a reader to its next event. Damage that it passes over is a gap, unless it is outside
+    /// the selected positions.
+    pub(super) fn advance(&mut self, reader: &mut Reader<impl Source>) -> Result<bool> {
+        if mem::take(&mut self.is_pending) {
+            return Ok(true);
+        }
+        let Some(salvage) = &mut self.salvage else { return reader.advance() };
+        let mut skipped = None;
+        let advanced = salvage.advance(reader, |found| skipped = Some(found));
+        let start = self.selector.as_ref().and_then(|selector| selector.target());
+        if let Some(skipped) = skipped
+            && start < Some(skipped.range().end)
+            && !self.is_past_stop(skipped.range().start)
+        {
+            self.gap = Some(Error::new(ErrorKind::Gap, skipped.to_string()));
+            self.is_pending = matches!(advanced, Ok(true));
+        }
+        advanced
+    }
+
+    /// When salvaging, makes a gap of what is left of a log that cannot be read.
+    pub(super) fn give_up_log(&mut self, error: &Error) -> bool {
+        let goes_on = self.salvage.is_some() && !self.is_at_last();
+        if goes_on {
+            let cause = format!("skipped the rest of {} before it: {error}", self.file);
+            self.selector.iter_mut().for_each(|selector| selector.jump());
+            self.go_to(self.current + 1);
+            self.gap = Some(Error::new(ErrorKind::Gap, cause));
+        }
+        goes_on
     }
 
     /// The log that the server has started after the current one, which is read up to `end`.

@@ -85,6 +85,11 @@ impl Epochs {
         self.tracker.set_file(name);
     }
 
+    /// As [`Tracker::mark_gap`]. An epoch that the gap touches is not returned.
+    pub fn mark_gap(&mut self) {
+        self.tracker.mark_gap();
+    }
+
     /// The epoch of the open transaction. It is known before any of the changed rows come.
     pub fn current(&self) -> Option<Epoch> {
         self.tracker.unfinished().and(self.epoch)

@@ -85,6 +85,11 @@ impl Committed {
         self.tracker.set_file(name);
     }
 
+    /// As [`Tracker::mark_gap`]. A transaction that the gap touches is not released.
+    pub fn mark_gap(&mut self) {
+        self.tracker.mark_gap();
+    }
+
     /// The tracker, which is at the event that was last pushed.
     pub fn tracker(&self) -> &Tracker {
         &self.tracker

@@ -59,7 +59,7 @@ fn savepoint_name(text: &[u8]) -> String {
 }
 
 /// Reads `X'61',X'',1`.
-fn xa_id(text: &[u8]) -> Option<XaId<'static>> {
+pub(crate) fn xa_id(text: &[u8]) -> Option<XaId<'static>> {
     let (gtrid, rest) = str::from_utf8(text).ok()?.strip_prefix("X'")?.split_once("',X'")?;
     let (bqual, format_id) = rest.split_once("',")?;
     Some(XaId {

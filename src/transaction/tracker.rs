@@ -45,6 +45,9 @@ pub enum Ending {
     RollsBackPrepared,
     /// It announces a two-phase `ALTER` of MariaDB's, which is logged again when it ends.
     AlterStarted,
+    /// A [gap](Tracker::mark_gap) in the input may have taken some of its events. It does not count
+    /// as executed.
+    Damaged,
 }
 
 /// What an event does in its transaction.
@@ -106,6 +109,8 @@ pub struct Tracker {
     /// The open transaction, or the last one.
     transaction: Option<Transaction>,
     open: Open,
+    /// No GTID event or `BEGIN` has come since a gap.
+    after_gap: bool,
 }
 
 /// What is known of the open transaction. The counts are of its events that stand.
@@ -115,7 +120,7 @@ struct Open {
     /// The GTID event and the `BEGIN`, or as much of them as came.
     opening: u64,
     savepoints: HashMap<String, u64>,
-    /// What its GTID event says of how it ends.
+    /// How it ends, if a gap or its GTID event has settled that.
     foretold: Option<Ending>,
 }
 
@@ -139,6 +144,11 @@ impl Tracker {
         if *self.file != *name {
             self.file = name.into();
         }
+    }
+
+    /// Says that events were lost before the next one, as when damage is skipped.
+    pub fn mark_gap(&mut self) {
+        (self.after_gap, self.open.foretold) = (true, Some(Ending::Damaged));
     }
 
     /// The transaction that is open, or else the last one.
@@ -183,7 +193,9 @@ impl Tracker {
         }
         let was_inside = self.boundaries.is_inside();
         if !was_inside && implies_begin(event, &control)
-            || was_inside && self.open.opening == 0 && implies_begin(event, &None)
+            || was_inside
+                && (self.open.opening == 0 || self.after_gap)
+                && implies_begin(event, &None)
         {
             self.boundaries.open();
         }
@@ -199,6 +211,10 @@ impl Tracker {
         if starts {
             abandoned = abandoned.or(self.transaction.take().filter(|_| was_inside));
             self.start(event);
+        }
+        self.after_gap &= !is_opening(event, &control);
+        if self.after_gap {
+            self.open.foretold = Some(Ending::Damaged);
         }
         let role = match part.ends {
             true => self.end(event, control).map(Role::Ends),
@@ -275,11 +291,10 @@ impl Tracker {
     fn go_on(&mut self, event: &Event<'_>, control: Option<Control>) -> Result<Role> {
         let open = &mut self.open;
         open.events += 1;
-        match (&event.body, control) {
-            (Body::Gtid(_) | Body::MariaGtid(_), _)
-            | (_, Some(Control::Begin | Control::XaStart)) => open.opening = open.events,
-            (_, Some(Control::Savepoint(name))) => _ = open.savepoints.insert(name, open.events),
-            (_, Some(Control::RollbackTo(name))) => {
+        match control {
+            _ if is_opening(event, &control) => open.opening = open.events,
+            Some(Control::Savepoint(name)) => _ = open.savepoints.insert(name, open.events),
+            Some(Control::RollbackTo(name)) => {
                 let kept = open.kept_by_rollback_to(&name)?;
                 open.events = kept + 1;
                 return Ok(Role::RollsBackTo(kept));
@@ -290,6 +305,10 @@ impl Tracker {
     }
 
     fn end(&mut self, event: &Event<'_>, control: Option<Control>) -> Result<Ending> {
+        if self.open.foretold == Some(Ending::Damaged) {
+            self.mark_safe(event.end_offset());
+            return Ok(Ending::Damaged);
+        }
         let known = |id: Option<_>| {
             id.map(Some).ok_or_else(|| Error::malformed("the XA id is not in the servers' form"))
         };
@@ -335,6 +354,11 @@ impl Open {
         }
         Ok(self.opening)
     }
+}
+
+fn is_opening(event: &Event<'_>, control: &Option<Control>) -> bool {
+    matches!(event.body, Body::Gtid(_) | Body::MariaGtid(_))
+        || matches!(control, Some(Control::Begin | Control::XaStart))
 }
 
 fn is_first(event: &Event<'_>) -> bool {

@@ -13,15 +13,15 @@ const TAGS: [&str; 5] = ["a", "A_", "a1", "_z", "abcdefghijklmnopqrstuvwxyz_0123
 const TAGS_SINCE: (u32, u32, u32) = (8, 3, 0);
 
 /// A linear congruential generator, so that every run tries the same sets.
-struct Random(u64);
+pub(crate) struct Random(pub(crate) u64);
 
 impl Random {
-    fn below(&mut self, bound: usize) -> usize {
+    pub(crate) fn below(&mut self, bound: usize) -> usize {
         self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
         (self.0 >> 33) as usize % bound
     }
 
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+    pub(crate) fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
         choices[self.below(choices.len())]
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use binlog_codec::transaction::{Committed, Role, Transaction};
+use binlog_codec::transaction::{Committed, Ending, Role, Transaction};
 use binlog_codec::{Decoder, Event, Result};
 
 use crate::failure::{Outcome, warn};
@@ -83,6 +83,10 @@ impl Visitor for Gate<'_> {
     fn event(&mut self, event: Event<'_>, path: &Path) -> Result<()> {
         let step = self.committed.push(&event)?;
         step.abandoned.iter().for_each(|abandoned| left_out(abandoned, "was cut off"));
+        if step.role == Role::Ends(Ending::Damaged) {
+            let damaged = self.committed.tracker().transaction();
+            damaged.into_iter().for_each(|damaged| left_out(damaged, "may have lost events"));
+        }
         if self.committed.lacks_prepared() {
             let offset = event.offset().unwrap_or(0);
             let cause = "this commits an XA transaction whose rows come before what was read";
@@ -95,6 +99,11 @@ impl Visitor for Gate<'_> {
             self.next.give(file, event)?;
         }
         Ok(())
+    }
+
+    fn gap(&mut self) {
+        self.committed.mark_gap();
+        self.next.visitor.gap();
     }
 
     fn caught_up(&mut self) -> Outcome {

@@ -17,7 +17,7 @@ const COLUMNS: &str = "Position\tFile\tepoch\tinserts\tupdates\tdeletes\tschemao
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Print only the file and position at which to resume after this epoch
-    #[arg(long, value_name = "EPOCH", conflicts_with_all = ["follow", "ndb_log_orig"])]
+    #[arg(long, value_name = "EPOCH", conflicts_with_all = ["follow", "skip_damaged", "ndb_log_orig"])]
     after_epoch: Option<Epoch>,
     /// Print a row for each server that an epoch's changes came from
     #[arg(long)]
@@ -33,7 +33,7 @@ pub(crate) fn run(args: &Args) -> Outcome {
     if let Some(applied) = args.after_epoch {
         return print_resumption(args, applied, out);
     }
-    if args.input.is_filtered() {
+    if !args.input.filter.is_empty() {
         return Err(Failure::Usage("epochs takes no database, table or server filter".into()));
     }
     writeln!(out, "{COLUMNS}")?;
@@ -98,6 +98,10 @@ impl<W: Write> Visitor for Printer<W> {
             Some(row) => self.print(&row, row.counts, Origin::default()),
             None => Ok(()),
         }
+    }
+
+    fn gap(&mut self) {
+        self.epochs.mark_gap();
     }
 
     fn caught_up(&mut self) -> Outcome {

@@ -10,10 +10,10 @@ use std::time::Duration;
 
 use binlog_codec::log_set::LogSet;
 use binlog_codec::table::Schema;
-use binlog_codec::{Decoder, Event};
+use binlog_codec::{Decoder, ErrorKind, Event};
 use select::SelectArgs;
 
-use crate::failure::{Failure, Outcome};
+use crate::failure::{Failure, Outcome, warn};
 use crate::filter::FilterArgs;
 use crate::progress::Progress;
 
@@ -24,6 +24,9 @@ pub(crate) trait Visitor {
     fn start_file(&mut self, _path: &Path) {}
 
     fn event(&mut self, event: Event<'_>, path: &Path) -> binlog_codec::Result<()>;
+
+    /// With --skip-damaged, events were lost before the next one.
+    fn gap(&mut self) {}
 
     /// With --follow, nothing more is written yet, so buffered output is due.
     fn caught_up(&mut self) -> Outcome {
@@ -39,21 +42,19 @@ pub(crate) struct Input {
     /// Keep reading as the last log grows, and go on into the logs after it
     #[arg(long)]
     follow: bool,
+    /// Report damaged bytes and missing logs, go on after them, and exit with 1
+    #[arg(long)]
+    skip_damaged: bool,
     #[command(flatten)]
     select: SelectArgs,
     #[command(flatten)]
-    filter: FilterArgs,
+    pub(crate) filter: FilterArgs,
 }
 
 impl Input {
     /// Whether no flag leaves events out or changes them.
     pub(crate) fn selects_all(&self) -> bool {
-        self.filter.is_empty() && self.select.is_empty()
-    }
-
-    /// Whether a flag filters by server, database or table.
-    pub(crate) fn is_filtered(&self) -> bool {
-        !self.filter.is_empty()
+        self.filter.is_empty() && self.select.is_empty() && !self.skip_damaged
     }
 
     /// The logs, with each index file replaced by those that it lists.
@@ -63,7 +64,6 @@ impl Input {
     }
 
     /// The logs, if they are consecutive plain files that are to be read whole, once.
-    #[allow(dead_code)]
     pub(crate) fn plain_logs(&self) -> Option<Vec<PathBuf>> {
         let logs = LogSet::open(&self.files).ok()?;
         let are_files = logs.paths().iter().all(|path| path != "-" && path.is_file());
@@ -96,15 +96,29 @@ impl Input {
             visitor.caught_up()?;
             logs = logs.following();
         }
-        let mut started = None;
+        if self.skip_damaged {
+            logs = logs.salvaging();
+        }
+        let (mut started, mut gaps) = (None, 0u64);
         loop {
-            drain(&mut logs, &mut started, visitor)
-                .map_err(|error| Failure::in_file(logs.path(), error))?;
-            if !self.follow || logs.is_stopped() {
-                return Ok(());
+            match drain(&mut logs, &mut started, visitor) {
+                Err(gap) if self.skip_damaged && gap.kind() == ErrorKind::Gap => {
+                    warn(logs.path(), gap);
+                    logs.accept_gap();
+                    visitor.gap();
+                    gaps += 1;
+                }
+                Err(error) => return Err(Failure::in_file(logs.path(), error)),
+                Ok(()) if !self.follow || logs.is_stopped() => break,
+                Ok(()) => {
+                    visitor.caught_up()?;
+                    thread::sleep(FOLLOW_INTERVAL);
+                }
             }
-            visitor.caught_up()?;
-            thread::sleep(FOLLOW_INTERVAL);
+        }
+        match gaps {
+            0 => Ok(()),
+            _ => Err(Failure::Data(format!("parts of the input were skipped: {gaps}"))),
         }
     }
 }

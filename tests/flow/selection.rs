@@ -1,0 +1,142 @@
+//! Starting and stopping by position, time and GTID.
+
+use std::fs;
+use std::path::PathBuf;
+
+use binlog_codec::gtid::AnyGtidSet;
+use binlog_codec::log_set::{LogSet, Selection};
+use binlog_codec::table::TableDef;
+use binlog_codec::transaction::Checkpoint;
+use binlog_codec::write::LogFiles;
+use binlog_codec::{ErrorKind, Server, Writer};
+use tempfile::TempDir;
+
+use crate::logs::{UUID, all_ids, copy_of, flip, read_ids};
+use crate::support::Case;
+
+fn select(paths: &[PathBuf], selection: Selection) -> LogSet {
+    LogSet::open(paths).unwrap().with_selection(selection)
+}
+
+fn gtids(text: &str) -> AnyGtidSet {
+    text.replace('U', UUID).parse().unwrap()
+}
+
+/// A log for each transaction. Row `n` has GTID `n`, unless it is anonymous, and the nth time.
+fn numbered(server: Server, times: &[u32], anonymous: u64) -> (TempDir, Vec<PathBuf>) {
+    let folder = TempDir::new().unwrap();
+    let table = TableDef::new("d", "t").column("id", "INT").build(server).unwrap();
+    let files = LogFiles::create(folder.path(), "b").unwrap().with_max_size(1);
+    let mut writer = Writer::for_server(files, server);
+    for (id, &time) in (1..).zip(times) {
+        writer.set_time(time);
+        writer.set_next_gtid(format!("{UUID}:{id}").parse().ok().filter(|_| id != anonymous));
+        writer.insert(&table, &[id.into()]).unwrap();
+        writer.commit().unwrap();
+    }
+    let paths = writer.finish().unwrap().paths().into();
+    (folder, paths)
+}
+
+#[test]
+fn every_start_position_works_or_names_ones_that_do() {
+    for name in ["mysql-8.4/xa", "mysql-8.4/zstd", "mariadb-10.11/compressed-events"] {
+        let paths = Case::named(name).logs();
+        let (mut logs, mut rows) = (select(&paths, Selection::new()), Vec::new());
+        let mut starts = Vec::new();
+        while let Some(event) = logs.next_event().unwrap() {
+            let offset = event.offset().unwrap();
+            starts.extend([offset, offset + 1]);
+            rows.extend(crate::logs::ids(&event).into_iter().map(|id| (offset, id)));
+        }
+        let from = |start| read_ids(&mut select(&paths, Selection::new().start_position(start)));
+        let rest =
+            |start| Vec::from_iter(rows.iter().filter(|row| row.0 >= start).map(|row| row.1));
+        for start in starts {
+            let (ids, Some(error)) = from(start) else {
+                assert_eq!(from(start).0, rest(start), "{name} from {start}");
+                continue;
+            };
+            assert_eq!((ids, error.kind()), (vec![], ErrorKind::InvalidInput));
+            let text = error.to_string();
+            let advice = text.split_once("nearest safe one").unwrap().1;
+            for safe in advice.split(|c: char| !c.is_ascii_digit()).flat_map(str::parse) {
+                assert!(from(safe).1.is_none(), "{name}: {text}");
+            }
+        }
+    }
+}
+
+#[test]
+fn positions_apply_to_the_first_and_the_last_log() {
+    let (_folder, paths) = copy_of("mysql-8.4/multi-file");
+    let between = |start, stop| {
+        read_ids(&mut select(&paths, Selection::new().start_position(start).stop_position(stop)))
+    };
+    assert_eq!(between(2728, 381).0, [3, 4, 5]);
+    assert_eq!(between(3387, 382).0, [4, 5, 4]);
+    assert_eq!(
+        between(790, 999).1.unwrap().to_string(),
+        "the start position 790 is inside a statement; \
+         the nearest safe one before it is 732 (576 for the whole transaction)"
+    );
+    assert!(between(3388, 999).1.unwrap().to_string().ends_with("which is at 3387"));
+
+    // They are how one gets around damage.
+    flip(&paths[0], 800);
+    flip(&paths[4], 400);
+    let (ids, error) = between(2728, 381);
+    assert!(ids == [3, 4, 5] && error.is_none(), "{ids:?} {error:?}");
+    assert_eq!(between(732, 381).1.unwrap().offset(), Some(790));
+
+    let purged = Checkpoint::new("binlog.000001", 888, AnyGtidSet::default());
+    let error = select(&paths[1..], Selection::new().resume(&purged)).advance().unwrap_err();
+    assert!(error.to_string().contains("\"binlog.000001\", is not among"));
+}
+
+#[test]
+fn times_start_and_stop_once() {
+    let (_folder, paths) = numbered(Server::MYSQL_8_4, &[10, 20, 15, 30, 25], 0);
+    let between = |start, stop| {
+        all_ids(&mut select(&paths, Selection::new().start_time(start).stop_time(stop)))
+    };
+    assert_eq!(between(20, 30), [2, 3]);
+    assert_eq!(between(11, 31), [2, 3, 4, 5]);
+    assert_eq!(between(0, 20), [1]);
+    assert_eq!(between(31, 40), []);
+}
+
+#[test]
+fn gtids_select_transactions_and_rule_out_whole_logs() {
+    for (server, include, exclude, expected) in [
+        (Server::MYSQL_8_4, None, "U:1-2:4", &[3, 5][..]),
+        (Server::MYSQL_8_4, Some("U:2-3:5"), "U:3", &[2, 5]),
+        (Server::MARIADB_10_11, None, "0-1-3", &[4, 5]),
+        (Server::MARIADB_10_11, Some("0-1-3"), "0-1-1,5-1-9", &[2, 3]),
+    ] {
+        let (_folder, paths) = numbered(server, &[1; 5], 0);
+        let selection = Selection::new().exclude_gtids(gtids(exclude));
+        let selection = include.map(gtids).into_iter().fold(selection, Selection::include_gtids);
+        // A time keeps every log in play.
+        assert_eq!(all_ids(&mut select(&paths, selection.clone().start_time(1))), expected);
+        for (path, _) in paths.iter().zip(1..5).filter(|(_, id)| !expected.contains(id)) {
+            flip(path, fs::read(path).unwrap().len() - 1);
+        }
+        assert_eq!(all_ids(&mut select(&paths, selection.clone())), expected);
+        let error = read_ids(&mut select(&paths, selection.start_time(1))).1;
+        assert_eq!(error.unwrap().kind(), ErrorKind::Checksum);
+    }
+}
+
+#[test]
+fn skipping_logs_hides_no_anonymous_transaction_and_no_gap() {
+    let (_folder, mut paths) = numbered(Server::MYSQL_8_4, &[1; 4], 2);
+    let exclude = Selection::new().exclude_gtids(gtids("U:1-3"));
+    assert_eq!(all_ids(&mut select(&paths, exclude.clone())), [2, 4]);
+    assert_eq!(
+        all_ids(&mut select(&paths, Selection::new().include_gtids(gtids("U:1-3")))),
+        [1, 3]
+    );
+    paths.remove(1);
+    assert_eq!(read_ids(&mut select(&paths, exclude)).1.unwrap().kind(), ErrorKind::Gap);
+}
