@@ -1,18 +1,21 @@
 //! Prints every changed row of a log: `cargo run --example print_changes -- FILE`
 
+use std::io::{self, Write};
+
 use binlog_codec::Reader;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut reader = Reader::open(std::env::args_os().nth(1).ok_or("give the path of a log")?)?;
+    let mut out = io::stdout().lock();
     while let Some(event) = reader.next_event()? {
         let Some(rows) = event.rows()? else { continue };
         let mut changes = rows.changes();
         while let Some(change) = changes.next_change()? {
-            println!("{:?} {}", change.operation(), change.table());
+            writeln!(out, "{:?} {}", change.operation(), change.table())?;
             for (label, image) in [("-", change.before()), ("+", change.after())] {
                 for (column, value) in image.iter().flat_map(|row| row.cells()) {
                     let text = value.to_text().unwrap_or_else(|_| format!("{value:?}").into());
-                    println!("  {label} {column} = {text}");
+                    writeln!(out, "  {label} {column} = {text}")?;
                 }
             }
         }

@@ -232,20 +232,15 @@ fn may_change_data(statement: &[u8]) -> bool {
         b"DELETE" => next() != b"FROM" || !next().is_empty(),
         b"SET" => !matches!(&next()[..], b"PASSWORD" | b"DEFAULT"),
         b"CREATE" => {
-            let mut rest = words
-                .skip_while(|word| matches!(&word[..], b"OR" | b"REPLACE" | b"TEMPORARY"))
-                .peekable();
-            let is_table = rest.next().is_some_and(|word| word == b"TABLE");
+            let words =
+                words.skip_while(|word| matches!(&word[..], b"OR" | b"REPLACE" | b"TEMPORARY"));
+            let words = Vec::from_iter(words.chain([Vec::new()]));
             // Partitions have VALUES LESS THAN and VALUES IN.
-            let fills = |word: Vec<u8>, rest: &mut std::iter::Peekable<_>| match &word[..] {
-                b"VALUES" => {
-                    !rest.peek().is_some_and(|next: &Vec<u8>| next == b"LESS" || next == b"IN")
-                }
-                other => matches!(other, b"SELECT" | b"TABLE"),
+            let fills = |pair: &[Vec<u8>]| match &pair[0][..] {
+                b"VALUES" => !matches!(&pair[1][..], b"LESS" | b"IN"),
+                word => matches!(word, b"SELECT" | b"TABLE"),
             };
-            is_table
-                && std::iter::from_fn(|| rest.next().map(|word| fills(word, &mut rest)))
-                    .any(|fills| fills)
+            words[0] == b"TABLE" && words[1..].windows(2).any(fills)
         }
         _ => true,
     }

@@ -17,7 +17,9 @@ impl<S: Sink> Writer<S> {
     #[inline]
     pub(super) fn adjusted<'e, 'a>(&self, event: &'e Event<'a>) -> Result<Cow<'e, Event<'a>>> {
         let mut event = Cow::Borrowed(event);
-        if let Some(server_id) = self.server_id {
+        if let Some(server_id) = self.server_id
+            && (server_id != event.header.server_id || matches!(event.body, Body::GtidList(_)))
+        {
             let Event { header, body, .. } = event.to_mut();
             header.server_id = server_id;
             if let Body::GtidList(list) = body

@@ -13,7 +13,8 @@ fn a_gtid_may_end_after_any_versions_fields() {
     let mut expected = start(&format!("{UUID_TEXT}:300"));
     expected.flags = GtidFlags::MAY_HAVE_STATEMENTS;
     let mut body = [&[1], UUID, &300u64.to_le_bytes()].concat();
-    let steps: [(&[u8], fn(&mut GtidEvent)); 6] = [
+    type Change = fn(&mut GtidEvent);
+    let steps: [(&[u8], Change); 6] = [
         (&[], |_| {}),
         (&[2, 3, 0, 0, 0, 0, 0, 0, 0, 4, 0, 0, 0, 0, 0, 0, 0], |it| {
             it.clock = Some(LogicalClock { last_committed: 3, sequence_number: 4 });
