@@ -163,3 +163,25 @@ fn headers_that_all_claim_the_rest_of_the_log_end_the_search() {
     let found = salvage(&mut reader);
     assert_eq!(found.error.unwrap().kind(), ErrorKind::LimitExceeded);
 }
+
+#[cfg(feature = "cli")]
+#[test]
+fn commands_stop_at_damage_unless_told_to_skip_it() {
+    let (mut log, rows) = blobs(&[b"first", b"second", b"third"]);
+    log.bytes[rows[1].end - 6] ^= 1;
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("log"), &log.bytes).unwrap();
+    let Range { start, end } = rows[1];
+
+    for (command, stopped_lines, salvaged_lines) in
+        [("rows", 1, 2), ("events", 7, 9), ("verify", 1, 1)]
+    {
+        let stopped = support::binlog(&folder, &[command, "log"]);
+        assert_eq!((stopped.code, stopped.lines().len()), (1, stopped_lines), "{command}");
+        assert!(stopped.stderr.contains(&format!("offset {start}")), "{}", stopped.stderr);
+
+        let salvaged = support::binlog(&folder, &[command, "--skip-damaged", "log"]);
+        assert_eq!((salvaged.code, salvaged.lines().len()), (1, salvaged_lines), "{command}");
+        assert!(salvaged.stderr.contains(&format!("from {start} to {end}")), "{}", salvaged.stderr);
+    }
+}
