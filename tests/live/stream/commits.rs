@@ -59,14 +59,17 @@ fn committed_rows_are_those_in_the_tables() {
         let (mut random, mut script, mut undecided) = (Random(7), String::new(), Vec::new());
         for number in 1..=250 {
             let (sql, decision) = transaction(&mut random, number);
-            script += &sql;
-            // A prepared transaction outlives its connection.
-            if let Some(decision) = decision {
-                server.execute(&format!("USE d; {}", std::mem::take(&mut script)));
-                undecided.push(decision);
-                if undecided.len() > 4 {
-                    script += &undecided.remove(random.below(3));
-                }
+            let Some(decision) = decision else {
+                script += &sql;
+                continue;
+            };
+            // It outlives its connection, which has to be its own: MySQL 5.7 commits a prepared
+            // transaction, and logs no commit, when it drops a connection's temporary tables.
+            server.execute(&format!("USE d; {}", std::mem::take(&mut script)));
+            server.execute(&format!("USE d; {sql}"));
+            undecided.push(decision);
+            if undecided.len() > 4 {
+                script += &undecided.remove(random.below(3));
             }
         }
         server.execute(&format!("USE d; {script}"));

@@ -96,7 +96,12 @@ impl Seen {
 #[ignore = "needs servers: run tests/live/run"]
 fn requests_give_what_the_files_hold() {
     for install in installs() {
-        let server = install.server().gtids(true).start();
+        let mut launch = install.server().gtids(true);
+        if !install.is_mariadb {
+            let plugins = install.program("mysqld", "").with_file_name("../lib/plugin");
+            launch = launch.option(format!("--plugin-dir={}", plugins.display()));
+        }
+        let server = launch.start();
         server.execute(
             "CREATE DATABASE d; CREATE TABLE d.t (id INT PRIMARY KEY, s LONGTEXT);
              INSERT INTO d.t VALUES (1, ''), (2, ''); FLUSH BINARY LOGS;
