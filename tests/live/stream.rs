@@ -1,6 +1,7 @@
 //! Streams, transactions and followed logs against real servers.
 
 mod commits;
+mod relay;
 mod selection;
 #[path = "../../examples/tail.rs"]
 #[allow(dead_code, reason = "its main function")]
