@@ -1,1 +1,6 @@
-//! Scripts that clients replay.
+//! `binlog sql`, piped to each server's own client.
+
+mod corpus;
+mod recipes;
+pub(crate) mod support;
+mod text;

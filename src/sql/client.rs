@@ -1,0 +1,198 @@
+//! Getting a statement through the `mysql` client unchanged.
+//!
+//! The client cuts its input at the delimiter, takes some backslashes and first words for commands
+//! of its own, and without `--binary-mode` drops carriage returns and refuses NUL.
+
+use memchr::{memchr2, memmem};
+
+use super::literal::put_base64;
+use super::tokens::{Syntax, Token};
+use crate::wire::Put;
+use crate::{Error, Result};
+
+/// Statements that start so are never taken for the client's commands.
+const VERBS: &str = "ALTER ANALYZE CREATE DELETE DO DROP FLUSH GRANT INSERT LOAD OPTIMIZE RELEASE \
+    RENAME REPAIR REPLACE REVOKE ROLLBACK SAVEPOINT SELECT SET TRUNCATE UPDATE WITH";
+
+/// What the client would do to a text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Risk {
+    #[default]
+    None,
+    /// Change or refuse it, unless it has `--binary-mode`.
+    NeedsBinaryMode,
+    /// Lose track of its quotes, and so perhaps run a part of it as a command.
+    Misread,
+}
+
+/// How a statement has to be written.
+#[derive(Debug, Default)]
+pub(super) struct Passage<'a> {
+    text: &'a [u8],
+    risk: Risk,
+    /// It goes as data to `PREPARE`, so the client sees none of it.
+    prepared: bool,
+    has_semicolon: bool,
+    ends_in_comment: bool,
+    starts_with_verb: bool,
+}
+
+impl<'a> Passage<'a> {
+    pub(super) fn of(text: &'a [u8], syntax: Syntax) -> Result<Self> {
+        let mut passage = Self { text, ..Self::default() };
+        if memchr2(0, b'\r', text).is_some() {
+            passage.risk = Risk::NeedsBinaryMode;
+        }
+        if passage.scan(syntax).is_none() {
+            passage.risk = Risk::Misread;
+        }
+        let mut words = syntax.tokens(text).filter(|(token, _)| *token == Token::Word);
+        let first = words.next().unwrap_or((Token::Word, b"")).1;
+        passage.starts_with_verb = is_among(first, VERBS);
+        passage.prepared =
+            passage.risk != Risk::None && can_be_prepared(first, words.map(|(_, word)| word));
+        if passage.risk == Risk::Misread && !passage.prepared {
+            return Err(Error::unsupported(
+                "the mysql client would misread the quotes or backslashes in this statement",
+            ));
+        }
+        Ok(passage)
+    }
+
+    /// `None` if a client may cut the text up otherwise than the server.
+    fn scan(&mut self, syntax: Syntax) -> Option<()> {
+        // One client takes a hint or MariaDB's comment for code, and the other does not.
+        let (mut start, mut comment_end) = (0, 0);
+        for (token, bytes) in syntax.tokens(self.text) {
+            let end = start + bytes.len();
+            let rest = &self.text[end..];
+            let misread = match (token, bytes) {
+                _ if start < comment_end && comment_end < end => true,
+                (Token::Unclosed, _) => true,
+                (Token::Symbol, b"\\") => !rest.starts_with(b"N"),
+                (Token::Name, _) => {
+                    let hazards = [&b"\\\n"[..], b"\\\r\n", b"\\\""];
+                    syntax.has_escapes()
+                        && hazards.iter().any(|hazard| memmem::find(bytes, hazard).is_some())
+                }
+                (Token::LineComment, [b'-', b'-', third, ..]) => !third.is_ascii_whitespace(),
+                // The client joins a line that starts with this word to the next one.
+                (Token::Symbol, b"\n") => {
+                    if rest.first_chunk::<9>().is_some_and(|word| is_among(word, "DELIMITER")) {
+                        self.risk = Risk::NeedsBinaryMode;
+                    }
+                    false
+                }
+                // From 8.1 the client takes `$tag$` for a quote.
+                (Token::Word, [b'$', tag @ ..]) => tag.contains(&b'$'),
+                (Token::CodeComment, [_, _, b'+' | b'M', ..]) if comment_end < end => {
+                    comment_end = end + memmem::find(rest, b"*/")?;
+                    false
+                }
+                _ => false,
+            };
+            if misread {
+                return None;
+            }
+            let is_quoted = matches!(token, Token::Name | Token::String);
+            self.has_semicolon |= !is_quoted && bytes.contains(&b';');
+            self.ends_in_comment = token == Token::LineComment;
+            start = end;
+        }
+        Some(())
+    }
+
+    pub(super) fn needs_binary_mode(&self) -> bool {
+        self.risk == Risk::NeedsBinaryMode && !self.prepared
+    }
+
+    /// Whether the client has to know the character set to find the quotes.
+    pub(super) fn needs_charset(&self) -> bool {
+        let is_ambiguous = |pair: &[u8]| pair[0] >= 0x80 && matches!(pair[1], b'`' | b'\\');
+        !self.prepared && !self.text.is_ascii() && self.text.windows(2).any(is_ambiguous)
+    }
+
+    /// Appends the statement and its delimiter, and returns the size of its largest packet.
+    pub(super) fn put(&self, out: &mut Vec<u8>) -> usize {
+        let start = out.len();
+        if self.prepared {
+            out.put(b"SET @binlog_statement = FROM_BASE64('");
+            put_base64(self.text, out);
+            out.put(b"');\n");
+            let size = out.len() - start;
+            out.put(b"PREPARE binlog_statement FROM @binlog_statement;\n");
+            out.put(b"EXECUTE binlog_statement;\n");
+            return size;
+        }
+        let delimiter = self.has_semicolon.then(|| unused_delimiter(self.text));
+        if let Some(delimiter) = &delimiter {
+            out.put(format!("DELIMITER {delimiter}\n").as_bytes());
+        }
+        if !self.starts_with_verb {
+            out.put(b"/*!*/ ");
+        }
+        out.put(self.text);
+        match delimiter {
+            Some(delimiter) => out.put(format!("\n{delimiter}\nDELIMITER ;\n").as_bytes()),
+            None if self.ends_in_comment => out.put(b"\n;\n"),
+            None => out.put(b";\n"),
+        }
+        out.len() - start
+    }
+}
+
+pub(crate) fn is_among(word: &[u8], words: &str) -> bool {
+    words.split(' ').any(|known| word.eq_ignore_ascii_case(known.as_bytes()))
+}
+
+/// What every server's `PREPARE` takes, of the statements that are logged.
+fn can_be_prepared<'a>(first: &[u8], mut rest: impl Iterator<Item = &'a [u8]>) -> bool {
+    let is_modifier = |word: &&[u8]| is_among(word, "OR REPLACE TEMPORARY UNIQUE IGNORE ONLINE");
+    is_among(first, "INSERT REPLACE UPDATE DELETE WITH SELECT DO SET TRUNCATE RENAME")
+        || is_among(first, "CREATE ALTER DROP")
+            && rest
+                .find(|word| !is_modifier(word))
+                .is_some_and(|object| is_among(object, "TABLE INDEX DATABASE SCHEMA"))
+}
+
+/// The checksum makes the first try all but certain, whatever the text.
+fn unused_delimiter(text: &[u8]) -> String {
+    let (mut delimiter, mut number) = (String::from(";;"), crc32fast::hash(text));
+    while memmem::find(text, delimiter.as_bytes()).is_some() {
+        delimiter = format!(";;{number:08x}");
+        number = number.wrapping_add(1);
+    }
+    delimiter
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn written(text: &str) -> String {
+        let mut out = Vec::new();
+        Passage::of(text.as_bytes(), Syntax::default()).unwrap().put(&mut out);
+        String::from_utf8(out).unwrap()
+    }
+
+    #[test]
+    fn the_delimiter_is_never_inside_the_statement() {
+        assert_eq!(written("DO ';'"), "DO ';';\n");
+        assert_eq!(written("DO 1 -- one"), "DO 1 -- one\n;\n");
+        let routine = "CREATE PROCEDURE p() BEGIN DO 1; END";
+        assert_eq!(written(routine), format!("DELIMITER ;;\n{routine}\n;;\nDELIMITER ;\n"));
+        let script = written("CREATE PROCEDURE p() BEGIN DO ';;'; END");
+        let delimiter = script.lines().next().unwrap().strip_prefix("DELIMITER ").unwrap();
+        assert_eq!(script.matches(delimiter).count(), 2);
+    }
+
+    #[test]
+    fn no_text_becomes_a_command_of_the_client() {
+        assert_eq!(written("system date"), "/*!*/ system date;\n");
+        for text in ["DO /*+ \\! date */ 1", "DO /*M! ' */ 1, ' '", "DO 'a\0'", "DO '\r\n'"] {
+            assert!(written(text).starts_with("SET @binlog_statement"), "{text}");
+        }
+        let routine = b"CREATE PROCEDURE p() DO /*+ \\! date */ 1";
+        assert!(Passage::of(routine, Syntax::default()).is_err());
+    }
+}

@@ -1,0 +1,151 @@
+//! Rows as `BINLOG` statements.
+
+use std::io::Write;
+
+use super::Script;
+use super::literal::put_base64;
+use crate::encode::put_content;
+use crate::event::{
+    Checksum, Event, Format, FormatDescriptionEvent, HEADER_LEN, RowsEvent, RowsFlags,
+    TableMapEvent,
+};
+use crate::wire::Put;
+use crate::{Encoder, Result, Server};
+
+/// Room for the words around the base64, and the packet's own header.
+const STATEMENT_OVERHEAD: usize = 64;
+/// The flags of a rows event follow its table id.
+const ROWS_FLAGS_AT: usize = HEADER_LEN + 6;
+
+/// The events of the next `BINLOG` statement. Each has to bring its table maps and end with the
+/// end of a statement, so a long one is cut into several that look whole.
+#[derive(Debug, Default)]
+pub(super) struct Batch {
+    /// The table maps, then the rows events, without checksums.
+    events: Vec<u8>,
+    table_ids: Vec<u64>,
+    maps_len: usize,
+    last_rows: Option<usize>,
+}
+
+impl Batch {
+    pub(super) fn clear(&mut self) {
+        self.events.clear();
+        self.table_ids.clear();
+        (self.maps_len, self.last_rows) = (0, None);
+    }
+}
+
+/// Tells the server how the events in later statements are laid out. A time of creation makes it
+/// drop the temporary tables, as the restart of the log's server did.
+pub(super) fn put_description(
+    server: Server,
+    server_id: u32,
+    created: u32,
+    out: &mut Vec<u8>,
+) -> Result<()> {
+    let mut description = FormatDescriptionEvent::new(server, Checksum::NONE);
+    description.created = created;
+    let (mut event, mut bytes) = (Event::new(description), Vec::new());
+    event.header.server_id = server_id;
+    Encoder::new(Format::new(server, Checksum::NONE)).encode(&event, &mut bytes)?;
+    put_statement(b"BINLOG '\n", &bytes, out);
+    Ok(())
+}
+
+fn put_statement(start: &[u8], events: &[u8], out: &mut Vec<u8>) {
+    out.put(start);
+    put_base64(events, out);
+    out.put(b"\n';\n");
+}
+
+impl<W: Write> Script<W> {
+    /// How many bytes of events fit a packet.
+    fn room(&self) -> usize {
+        self.max_packet.saturating_sub(STATEMENT_OVERHEAD) / 4 * 3
+    }
+
+    pub(super) fn encode_map(&mut self, event: &Event<'_>, table_id: u64) -> Result<()> {
+        if self.batch.last_rows.is_some() {
+            self.end_batch(event);
+        }
+        self.add_map(event, table_id)
+    }
+
+    fn add_map(&mut self, event: &Event<'_>, table_id: u64) -> Result<()> {
+        let format = Format::new(self.server()?, Checksum::NONE);
+        put_content(event, &format, 0, &mut self.batch.events)?;
+        self.batch.table_ids.push(table_id);
+        self.batch.maps_len = self.batch.events.len();
+        Ok(())
+    }
+
+    pub(super) fn encode_rows(&mut self, event: &Event<'_>, whole: &RowsEvent<'_>) -> Result<()> {
+        if !whole.rows.is_empty() {
+            if !self.batch.table_ids.contains(&whole.table_id) {
+                self.send_batch(event);
+                let map = Event::new(TableMapEvent::new(whole.table_id, whole.rows.table()));
+                self.add_map(&Event { header: event.header, ..map }, whole.table_id)?;
+            }
+            let bitmaps = 2 * whole.rows.table().columns().len().div_ceil(8);
+            let room = self.room().saturating_sub(self.batch.maps_len + bitmaps + 64);
+            // The server may well read rows that cannot be read here.
+            let parts = (whole.rows.images().len() > room).then(|| whole.rows.split(room));
+            match parts.and_then(Result::ok) {
+                Some(parts) => parts.into_iter().try_for_each(|rows| {
+                    let (header, origin) = (event.header, event.origin);
+                    self.add_rows(&Event { header, origin, ..Event::new(whole.with_rows(rows)) })
+                })?,
+                None => self.add_rows(event)?,
+            }
+        }
+        if whole.flags.contains(RowsFlags::END_OF_STATEMENT) {
+            self.end_batch(event);
+        }
+        Ok(())
+    }
+
+    fn add_rows(&mut self, event: &Event<'_>) -> Result<()> {
+        let format = Format::new(self.server()?, Checksum::NONE);
+        let mut start = self.batch.events.len();
+        put_content(event, &format, 0, &mut self.batch.events)?;
+        if self.batch.events.len() > self.room() && self.batch.last_rows.is_some() {
+            let added = self.batch.events.split_off(start);
+            self.send_batch(event);
+            start = self.batch.events.len();
+            self.batch.events.extend(added);
+        }
+        self.batch.events[start + ROWS_FLAGS_AT] &= !(RowsFlags::END_OF_STATEMENT.0 as u8);
+        self.batch.last_rows = Some(start);
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn end_batch(&mut self, event: &Event<'_>) {
+        self.send_batch(event);
+        self.batch.clear();
+    }
+
+    /// Keeps the maps, for the rest of the statement.
+    fn send_batch(&mut self, event: &Event<'_>) {
+        let Some(last) = self.batch.last_rows.take() else { return };
+        self.batch.events[last + ROWS_FLAGS_AT] |= RowsFlags::END_OF_STATEMENT.0 as u8;
+        let takes_halves =
+            self.server.is_some_and(|it| it.is_mariadb() && it.version() >= (10, 3, 13));
+        let mut size = self.batch.events.len();
+        let too_long = size > self.room();
+        let (events, out) = (&self.batch.events, &mut self.output.text);
+        if too_long && takes_halves {
+            // Cut at a multiple of three, the halves join into one base64 text.
+            size = size.div_ceil(6) * 3;
+            put_statement(b"SET @binlog_fragment_0 = '\n", &events[..size], out);
+            put_statement(b"SET @binlog_fragment_1 = '\n", &events[size..], out);
+            out.put(b"BINLOG @binlog_fragment_0, @binlog_fragment_1;\n");
+        } else {
+            put_statement(b"BINLOG '\n", events, out);
+        }
+        self.batch.events.truncate(self.batch.maps_len);
+        self.session.forget_settings();
+        self.check_packet(event, size.div_ceil(3) * 4 + STATEMENT_OVERHEAD);
+    }
+}

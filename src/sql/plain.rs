@@ -1,0 +1,248 @@
+//! Rows as `INSERT`, `UPDATE` and `DELETE`.
+
+use std::io::Write;
+
+use super::literal::{charset_name, put_name, put_value};
+use super::session::Settings;
+use super::{Script, json};
+use crate::column::ColumnType;
+use crate::event::{Event, RowsEvent};
+use crate::json::Json;
+use crate::row::{Change, Row};
+use crate::table::{Column, Table};
+use crate::value::charset_of;
+use crate::wire::Put;
+use crate::{Error, Result, Value};
+
+/// Inserted rows share a statement up to this size.
+const INSERT_SIZE: usize = 256 << 10;
+/// A longer text is not worth spelling a second time for the sake of an index.
+const INDEXED_TEXT_LEN: usize = 1024;
+
+impl<W: Write> Script<W> {
+    pub(super) fn plain_rows(&mut self, event: &Event<'_>, rows: &RowsEvent<'_>) -> Result<()> {
+        let table = rows.rows.table();
+        self.write_changes(event, rows).map_err(|error| error.in_table(table))
+    }
+
+    fn write_changes(&mut self, event: &Event<'_>, rows: &RowsEvent<'_>) -> Result<()> {
+        let mut changes = rows.rows.changes();
+        let (mut text, mut strict) = (Vec::new(), true);
+        let run = |script: &mut Self, text: &mut Vec<u8>, strict| {
+            let written = script.run(event, Settings::of_rows(rows.flags, strict), text);
+            text.clear();
+            written.and_then(|()| script.output.relieve())
+        };
+        let mut values = Vec::new();
+        while let Some(change) = changes.next_change()? {
+            let (table, after) = (change.table(), change.after());
+            check_table(table)?;
+            // The columns left out get their defaults, which may be the time.
+            let has_defaults = after.is_some_and(|row| row.values().contains(&Value::Absent));
+            let time = has_defaults.then_some((event.header.timestamp, 0));
+            self.session.set_time(time, &mut self.output.text);
+            let fits_strict = after.is_none_or(passes_strict_mode);
+            let (None, Some(after)) = (change.before(), after) else {
+                put_change(change, &mut text)?;
+                if !text.is_empty() {
+                    run(self, &mut text, fits_strict)?;
+                }
+                continue;
+            };
+            values.clear();
+            put_list(assigned(after), b", ", &mut values, |_, value, out| put_value(value, out))?;
+            let is_full = text.len() + values.len() > INSERT_SIZE.min(self.max_packet / 2);
+            if !text.is_empty() && (is_full || strict != fits_strict) {
+                run(self, &mut text, strict)?;
+            }
+            if text.is_empty() {
+                put_table(b"INSERT INTO ", table, &mut text);
+                text.put(b" (");
+                put_list(assigned(after), b", ", &mut text, |name, _, out| put_column(name, out))?;
+                text.put(b") VALUES");
+            } else {
+                text.push(b',');
+            }
+            [b"\n(", &values[..], b")"].iter().for_each(|part| text.put(part));
+            strict = fits_strict;
+        }
+        if text.is_empty() { Ok(()) } else { run(self, &mut text, strict) }
+    }
+}
+
+/// Whether the rows of this table can be written as statements.
+pub(crate) fn check_table(table: &Table) -> Result<()> {
+    let is_period = |column: &&Column| {
+        column.column_type() == ColumnType::Timestamp { precision: 6 }
+            && !column.is_nullable()
+            && (column.is_generated() == Some(true)
+                || matches!(column.name(), Some("row_start" | "row_end")))
+    };
+    if table.server().is_mariadb() && table.columns().iter().filter(is_period).count() >= 2 {
+        return Err(Error::unsupported(
+            "the history of a system-versioned table cannot be written as plain SQL",
+        ));
+    }
+    match table.columns().iter().any(|column| column.name().is_none() && !is_computed(column)) {
+        true => Err(Error::unsupported(
+            "plain SQL needs the names of the columns, which the log lacks; give a schema",
+        )),
+        false => Ok(()),
+    }
+}
+
+fn is_computed(column: &Column) -> bool {
+    let is_hidden = |name: &str| name.starts_with("DB_ROW_HASH_") || name.starts_with("!hidden!");
+    column.is_generated() == Some(true) || column.name().is_some_and(is_hidden)
+}
+
+type Cell<'a> = (&'a Column, &'a Value<'a>);
+
+fn assigned(row: Row<'_>) -> impl Iterator<Item = Cell<'_>> {
+    row.cells().filter(|(column, _)| !is_computed(column))
+}
+
+/// Strict mode refuses the invalid ENUM value, and may refuse what a generated column computes.
+fn passes_strict_mode(row: Row<'_>) -> bool {
+    row.cells().all(|(column, value)| {
+        !matches!(value, Value::Enum(0)) && column.is_generated() != Some(true)
+    })
+}
+
+/// Appends an `UPDATE` or a `DELETE`, or nothing if there is nothing to assign.
+fn put_change(change: &Change<'_>, out: &mut Vec<u8>) -> Result<()> {
+    let (table, Some(before)) = (change.table(), change.before()) else { return Ok(()) };
+    match change.after() {
+        None => put_table(b"DELETE FROM ", table, out),
+        Some(after) if assigned(after).next().is_none() => return Ok(()),
+        // Unchanged columns are assigned too, or ON UPDATE CURRENT_TIMESTAMP would move them.
+        Some(after) => {
+            put_table(b"UPDATE ", table, out);
+            out.put(b" SET ");
+            put_list(assigned(after), b", ", out, |column, value, out| {
+                put_assignment(column, before.values()[column.index()], value, out)
+            })?;
+        }
+    }
+    let is_logged =
+        |&index: &usize| before.values().get(index).is_some_and(|it| *it != Value::Absent);
+    if let Some(key) = table.primary_key().filter(|key| key.iter().all(is_logged)) {
+        out.put(b" WHERE ");
+        let cells = key.iter().map(|&index| (&table.columns()[index], &before.values()[index]));
+        return put_list(cells, b" AND ", out, |column, value, out| {
+            put_comparison(column, b" = ", value, out)
+        });
+    }
+    // A minimal image may hold only a unique key on a generated column.
+    let is_whole =
+        assigned(before).count() == table.columns().iter().filter(|it| !is_computed(it)).count();
+    let identifies =
+        |(column, _): &Cell<'_>| !is_computed(column) || !is_whole && column.name().is_some();
+    let mut cells = before.cells().filter(identifies).peekable();
+    if cells.peek().is_none() && !is_whole {
+        return Err(Error::malformed("the before image has no column to find the row by"));
+    }
+    out.put(if cells.peek().is_some() { &b" WHERE "[..] } else { b"" });
+    put_list(cells, b" AND ", out, put_exact_match)?;
+    out.put(b" LIMIT 1");
+    Ok(())
+}
+
+fn put_assignment(
+    column: &Column,
+    before: Value<'_>,
+    after: &Value<'_>,
+    out: &mut Vec<u8>,
+) -> Result<()> {
+    let mut name = Vec::new();
+    put_column(column, &mut name)?;
+    out.put(&name);
+    out.put(b" = ");
+    match (before, *after) {
+        (Value::Json(document), Value::JsonDiffs(diffs)) => {
+            json::put_document(Json::from_bytes(&diffs.apply(document)?), out)
+        }
+        (_, Value::JsonDiffs(diffs)) => json::put_edits(&name, diffs, out),
+        _ => put_value(after, out),
+    }
+}
+
+fn put_comparison(
+    column: &Column,
+    operator: &[u8],
+    value: &Value<'_>,
+    out: &mut Vec<u8>,
+) -> Result<()> {
+    // A SET is compared as a DOUBLE, which cannot tell long masks apart.
+    let is_long_mask = matches!(value, Value::Set(mask) if mask >> f64::MANTISSA_DIGITS != 0);
+    match is_long_mask {
+        true => put_wrapped("CAST(", column, " AS UNSIGNED)", out)?,
+        false => put_column(column, out)?,
+    }
+    out.put(operator);
+    put_value(value, out)
+}
+
+/// Without a key, a row that is merely equal by its collation is another row.
+fn put_exact_match(column: &Column, value: &Value<'_>, out: &mut Vec<u8>) -> Result<()> {
+    match value {
+        Value::Compressed(cell) => {
+            return put_exact_match(column, &cell.inflate()?.as_value(), out);
+        }
+        Value::Text(text) => {
+            if text.as_bytes().len() <= INDEXED_TEXT_LEN {
+                put_comparison(column, b" <=> ", value, out)?;
+                out.put(b" AND ");
+            }
+            let charset = charset_name(charset_of(text.collation())?);
+            put_wrapped("CAST(CONVERT(", column, &format!(" USING {charset}) AS BINARY)"), out)?;
+        }
+        Value::RawString(_) | Value::Geometry(_) | Value::Vector(_) => {
+            put_wrapped("CAST(", column, " AS BINARY)", out)?;
+        }
+        // As JSON, 1 equals 1.0. The server prints both sides, since versions print differently.
+        Value::Json(_) => {
+            put_wrapped("CAST(CAST(", column, " AS CHAR) AS BINARY) <=> ", out)?;
+            out.put(b"/*!50708 CAST(CAST( */ ");
+            put_value(value, out)?;
+            out.put(b" /*!50708 AS JSON) AS CHAR) */");
+            return Ok(());
+        }
+        _ => return put_comparison(column, b" <=> ", value, out),
+    }
+    out.put(b" <=> ");
+    put_value(value, out)
+}
+
+fn put_list<'a>(
+    cells: impl Iterator<Item = Cell<'a>>,
+    separator: &[u8],
+    out: &mut Vec<u8>,
+    put: impl Fn(&Column, &Value<'_>, &mut Vec<u8>) -> Result<()>,
+) -> Result<()> {
+    for (index, (column, value)) in cells.enumerate() {
+        if index > 0 {
+            out.put(separator);
+        }
+        put(column, value, out).map_err(|error| error.in_column(column))?;
+    }
+    Ok(())
+}
+
+fn put_table(verb: &[u8], table: &Table, out: &mut Vec<u8>) {
+    out.put(verb);
+    put_name(&table.map().database, out);
+    out.push(b'.');
+    put_name(&table.map().name, out);
+}
+
+fn put_column(column: &Column, out: &mut Vec<u8>) -> Result<()> {
+    let name = column.name().ok_or_else(|| Error::unsupported("the column has no name"))?;
+    put_name(name.as_bytes(), out);
+    Ok(())
+}
+
+fn put_wrapped(before: &str, column: &Column, after: &str, out: &mut Vec<u8>) -> Result<()> {
+    out.put(before.as_bytes());
+    put_column(column, out).map(|()| out.put(after.as_bytes()))
+}

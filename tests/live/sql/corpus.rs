@@ -1,0 +1,93 @@
+//! The corpus, replayed by us and by the server's own `mysqlbinlog`.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use super::support::{contents, difference, replay, schema_file, script, wipe};
+use crate::server::{Server, installs};
+
+/// The client goes on past statements that failed on the source too.
+const CLIENT: [&str; 2] = ["--force", "--local-infile"];
+
+struct Case {
+    name: String,
+    logs: Vec<PathBuf>,
+    workload: String,
+}
+
+fn cases(server: &Server) -> Vec<Case> {
+    let own = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/corpus");
+    let corpus = env::var_os("BINLOG_CORPUS").map_or(own, PathBuf::from);
+    let (major, minor, _) = server.install.version;
+    let vendor = if server.install.is_mariadb { "mariadb" } else { "mysql" };
+    let read = |folder: PathBuf| {
+        let case: serde_json::Value =
+            serde_json::from_slice(&fs::read(folder.join("case.json")).unwrap()).unwrap();
+        let files = case["files"].as_array().unwrap().iter();
+        Case {
+            name: folder.file_name().unwrap().to_str().unwrap().into(),
+            logs: files.map(|file| folder.join(file.as_str().unwrap())).collect(),
+            workload: String::from_utf8_lossy(&fs::read(folder.join("workload.sql")).unwrap())
+                .into(),
+        }
+    };
+    let folders = fs::read_dir(corpus.join(format!("{vendor}-{major}.{minor}"))).unwrap();
+    // Neither program can read an encrypted log.
+    folders.map(|entry| read(entry.unwrap().path())).filter(|it| it.name != "encrypted").collect()
+}
+
+fn error_codes(errors: &[String]) -> Vec<&str> {
+    errors.iter().map(|error| error.split(' ').nth(1).unwrap()).collect()
+}
+
+fn check(server: &Server, case: &Case) -> Result<(), String> {
+    if server.install.is_mariadb {
+        let old = case.workload.contains("mysql56_temporal_format");
+        server.execute(&format!("SET GLOBAL mysql56_temporal_format = {}", !old));
+    }
+    wipe(server);
+    // mysqlbinlog makes an incident a syntax error.
+    let mut reference = replay(server, &CLIENT, &server.mysqlbinlog(&case.logs)?);
+    reference.retain(|error| !error.contains("RELOAD DATABASE"));
+    if !reference.iter().all(|error| case.workload.contains(&format!("error {}", &error[6..10]))) {
+        return Err(format!("mysqlbinlog: {reference:?}"));
+    }
+    let expected = contents(server);
+    assert!(expected.values().any(|rows| !rows.is_empty()), "{} has no rows", case.name);
+
+    let (schema, home) = (schema_file(server), server.home().to_str().unwrap());
+    for mode in [&["--max-allowed-packet=2K"][..], &["--plain", "--schema", &schema]] {
+        wipe(server);
+        let arguments = [&["sql", "--force", "--local-load", home], mode].concat();
+        let errors = replay(server, &CLIENT, &script(&arguments, &case.logs));
+        let same_errors = errors.is_empty() || error_codes(&errors) == error_codes(&reference);
+        if !same_errors {
+            return Err(format!("{}: {:?}", mode[0], &errors[..errors.len().min(3)]));
+        }
+        if let Some(difference) = difference(&contents(server), &expected) {
+            return Err(format!("{}: {difference}", mode[0]));
+        }
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs servers: run tests/live/run"]
+fn the_corpus_replays_as_with_mysqlbinlog() {
+    let mut failures = Vec::new();
+    for install in installs() {
+        let mut launch = install.server().id(99).option("--local-infile=ON");
+        if !install.is_mariadb {
+            launch = launch.option("--gtid-mode=OFF_PERMISSIVE");
+        }
+        let server = launch.start();
+        let cases = cases(&server);
+        println!("{}: {} cases", install.name, cases.len());
+        for case in cases {
+            if let Err(failure) = check(&server, &case) {
+                failures.push(format!("{}/{}: {failure}", install.name, case.name));
+            }
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
