@@ -17,7 +17,7 @@ const VARCHAR: u8 = 15;
 /// Appends an expression that a JSON column takes.
 pub(super) fn put_document(document: Json<'_>, out: &mut Vec<u8>) -> Result<()> {
     let mut text = Vec::new();
-    document.print(&mut text)?;
+    document.print::<false>(&mut text)?;
     let mut exact = true;
     document.walk(|step| exact &= !matches!(step, Step::Value(node) if !survives_text(node)))?;
     if exact {

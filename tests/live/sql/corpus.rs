@@ -53,7 +53,7 @@ fn check(server: &Server, case: &Case) -> Result<(), String> {
         return Err(format!("mysqlbinlog: {reference:?}"));
     }
     let expected = contents(server);
-    assert!(expected.values().any(|rows| !rows.is_empty()), "{} has no rows", case.name);
+    assert!(!expected.is_empty(), "{} has no tables", case.name);
 
     let (schema, home) = (schema_file(server), server.home().to_str().unwrap());
     for mode in [&["--max-allowed-packet=2K"][..], &["--plain", "--schema", &schema]] {

@@ -93,6 +93,7 @@ pub(crate) fn contents(server: &Server) -> Contents {
             // FLOAT prints only six digits, and labels hide which member is stored.
             "float" => format!("CONCAT({column} * 1e0)"),
             "enum" | "set" | "bit" => format!("CONCAT(CAST({column} AS UNSIGNED))"),
+            "vector" => column,
             _ => format!("CONCAT({column})"),
         };
         let table = format!("{}.{}", quoted(&row[0]), quoted(&row[1]));
