@@ -16,11 +16,13 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
 
+pub(crate) use client::is_among;
 use control::{Carried, Open};
 use encoded::Batch;
 use output::{Output, Withheld};
 use session::Session;
 use statement::LoadFiles;
+pub(crate) use tokens::{Syntax, Token};
 
 use crate::event::{Body, Event, EventFlags};
 use crate::transaction::Boundaries;

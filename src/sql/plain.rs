@@ -71,7 +71,7 @@ impl<W: Write> Script<W> {
 }
 
 /// Whether the rows of this table can be written as statements.
-pub(crate) fn check_table(table: &Table) -> Result<()> {
+fn check_table(table: &Table) -> Result<()> {
     let is_period = |column: &&Column| {
         column.column_type() == ColumnType::Timestamp { precision: 6 }
             && !column.is_nullable()

@@ -54,28 +54,18 @@ pub(crate) fn run(args: &Args) -> Outcome {
     }
     let mut printer = Printer { script, path: PathBuf::new() };
     let outcome = args.input.visit(args.schema.decoder()?, &mut printer);
-    outcome.and(printer.finish().map_err(Into::into))
+    let finished = printer.script.finish();
+    printer.report();
+    outcome.and(finished.map_err(Into::into))
 }
 
-pub(crate) struct Printer<W> {
-    pub(crate) script: Script<W>,
+struct Printer<W> {
+    script: Script<W>,
     /// The log that warnings are about.
-    pub(crate) path: PathBuf,
+    path: PathBuf,
 }
 
 impl<W: Write> Printer<W> {
-    pub(crate) fn write(&mut self, event: &Event<'_>) -> Result<()> {
-        let written = self.script.write(event);
-        self.report();
-        written
-    }
-
-    pub(crate) fn finish(&mut self) -> Result<()> {
-        let finished = self.script.finish();
-        self.report();
-        finished
-    }
-
     fn report(&mut self) {
         self.script.take_warnings().iter().for_each(|warning| warn(&self.path, warning));
     }
@@ -87,6 +77,12 @@ impl<W: Write> Visitor for Printer<W> {
     }
 
     fn event(&mut self, event: Event<'_>, _: &Path) -> Result<()> {
-        self.write(&event)
+        let written = self.script.write(&event);
+        self.report();
+        written
+    }
+
+    fn caught_up(&mut self) -> Outcome {
+        Ok(self.script.flush()?)
     }
 }
