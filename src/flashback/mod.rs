@@ -9,7 +9,7 @@ use std::io::{self, Write};
 
 use journal::{Group, Journal};
 
-use crate::event::{Body, Event, TableMapFlags};
+use crate::event::{Body, Event, RowsFlags, TableMapFlags};
 use crate::replica::Rules;
 use crate::sql::Script;
 use crate::transaction::{Committed, Transaction};
@@ -98,8 +98,9 @@ impl Flashback {
         self.committed.prepared().chain(self.committed.tracker().unfinished())
     }
 
-    /// Gives `emit` the events of a log that undoes the range. They have no GTIDs, and have the
-    /// times and offsets of what they undo.
+    /// Gives `emit` the events of a log that undoes the range. They have the times and offsets of
+    /// what they undo. If the range has MySQL's GTIDs, they have new ones, under a UUID that is
+    /// derived from the undo.
     ///
     /// # Errors
     /// If [`push`](Self::push) failed, the temporary file does, or `emit` does.
@@ -119,7 +120,10 @@ impl Flashback {
 
     fn write_script(&mut self, out: impl Write) -> Result<Vec<Error>> {
         let mut script = Script::plain(out);
-        self.undo(|event| script.write(event))?;
+        self.undo(|event| match event.body {
+            Body::Gtid(_) => Ok(()),
+            _ => script.write(event),
+        })?;
         script.finish().map(|()| script.take_warnings())
     }
 
@@ -145,10 +149,12 @@ impl Flashback {
                 Group { number: self.transactions, offset, timestamp, server_id }
             });
             match &event.body {
+                Body::Gtid(start) => self.journal.note_start(start),
                 Body::TableMap(map) => _ = map_flags.insert(map.table_id, map.flags),
-                Body::Rows(rows) if !rows.rows.is_empty() => {
+                Body::Rows(rows) => {
                     let table = rows.rows.table();
-                    if self.rules.keeps_server(event.header.server_id)
+                    if !rows.rows.is_empty()
+                        && self.rules.keeps_server(event.header.server_id)
                         && self.rules.keeps_table(table.database(), table.name())
                     {
                         let flags = map_flags.get(&rows.table_id).copied();
@@ -156,11 +162,14 @@ impl Flashback {
                         let pushed = self.journal.push(group, flags, rows, &self.rules);
                         pushed.map_err(|error| event.locate(error))?;
                     }
+                    if rows.flags.contains(RowsFlags::END_OF_STATEMENT) {
+                        self.journal.end_statement()?;
+                    }
                 }
                 _ => {}
             }
         }
-        Ok(())
+        self.journal.end_statement()
     }
 
     /// Statements are judged whatever becomes of their transaction, as a rollback spares MyISAM.

@@ -28,6 +28,12 @@ pub(super) struct Carried {
     origin: Option<(u32, u32, bool, bool)>,
 }
 
+impl Carried {
+    pub(super) fn has_gtid(&self) -> bool {
+        self.has_next_gtid || self.origin.is_some()
+    }
+}
+
 /// The transaction whose text is being held.
 #[derive(Debug)]
 pub(super) struct Open {
@@ -41,6 +47,7 @@ impl<W: Write> Script<W> {
     pub(super) fn open_transaction(&mut self, event: &Event<'_>) -> Result<()> {
         let server = self.server()?;
         self.open = Some(Open { offset: event.offset(), before: self.carried, started: false });
+        self.batch.start_transaction();
         if !std::mem::replace(&mut self.carried.has_begun, true) {
             self.output.text.put(b"SET autocommit = 1, completion_type = 0");
             // It lets the connection go on after XA PREPARE.
@@ -56,6 +63,9 @@ impl<W: Write> Script<W> {
             let (id, created) = (event.header.server_id, self.carried.restarted);
             encoded::put_description(server, id, created, &mut self.output.text)?;
             (self.carried.described, self.carried.restarted) = (Some(server), 0);
+            // After a description, MySQL takes a transaction with no GTID to be anonymous.
+            self.carried.has_next_gtid = server.is_mysql_from(5, 6, 5);
+            self.release_gtid();
         }
         self.put_place(event)?;
         match &event.body {
@@ -171,7 +181,7 @@ impl<W: Write> Script<W> {
         let text = &query.statement[..];
         match text {
             b"BEGIN" => self.start(),
-            b"COMMIT" => self.commit(),
+            b"COMMIT" => self.rejoin_statement(event).map(|()| self.commit())?,
             b"ROLLBACK" => self.output.text.put(b"ROLLBACK;\n"),
             [b'X', b'A', b' ', rest @ ..] => self.xa_statement(event, text, rest)?,
             // Of MariaDB's two-phase ALTER, the commit repeats the statement.
@@ -230,7 +240,6 @@ impl<W: Write> Script<W> {
     pub(super) fn withhold(&mut self) -> super::output::Withheld {
         self.carried = self.open.take().map_or(self.carried, |open| open.before);
         self.session = Session::default();
-        self.batch.clear();
         self.output.withhold()
     }
 

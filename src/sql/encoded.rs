@@ -1,6 +1,7 @@
 //! Rows as `BINLOG` statements.
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{Seek, Write};
 
 use super::Script;
 use super::literal::put_base64;
@@ -26,10 +27,31 @@ pub(super) struct Batch {
     table_ids: Vec<u64>,
     maps_len: usize,
     last_rows: Option<usize>,
+    /// A statement of the open transaction has been sent.
+    has_sent: bool,
+    uncut: Option<Uncut>,
+}
+
+/// The transaction's text with its only statement in one piece. A server spends a GTID on each piece
+/// that changes a MyISAM table, and only the end of a transaction tells its engine.
+#[derive(Debug)]
+struct Uncut {
+    text: File,
+    is_whole: bool,
 }
 
 impl Batch {
-    pub(super) fn clear(&mut self) {
+    pub(super) fn start_transaction(&mut self) {
+        self.clear();
+        (self.has_sent, self.uncut) = (false, None);
+    }
+
+    /// The transaction has a statement in text, which the uncut form would lack.
+    pub(super) fn note_text(&mut self) {
+        (self.has_sent, self.uncut) = (true, None);
+    }
+
+    fn clear(&mut self) {
         self.events.clear();
         self.table_ids.clear();
         (self.maps_len, self.last_rows) = (0, None);
@@ -67,7 +89,7 @@ impl<W: Write> Script<W> {
 
     pub(super) fn encode_map(&mut self, event: &Event<'_>, table_id: u64) -> Result<()> {
         if self.batch.last_rows.is_some() {
-            self.end_batch(event);
+            self.end_batch(event)?;
         }
         self.add_map(event, table_id)
     }
@@ -83,7 +105,7 @@ impl<W: Write> Script<W> {
     pub(super) fn encode_rows(&mut self, event: &Event<'_>, whole: &RowsEvent<'_>) -> Result<()> {
         if !whole.rows.is_empty() {
             if !self.batch.table_ids.contains(&whole.table_id) {
-                self.send_batch(event);
+                self.send_batch(event, true)?;
                 let map = Event::new(TableMapEvent::new(whole.table_id, whole.rows.table()));
                 self.add_map(&Event { header: event.header, ..map }, whole.table_id)?;
             }
@@ -100,7 +122,7 @@ impl<W: Write> Script<W> {
             }
         }
         if whole.flags.contains(RowsFlags::END_OF_STATEMENT) {
-            self.end_batch(event);
+            self.end_batch(event)?;
         }
         Ok(())
     }
@@ -111,7 +133,7 @@ impl<W: Write> Script<W> {
         put_content(event, &format, 0, &mut self.batch.events)?;
         if self.batch.events.len() > self.room() && self.batch.last_rows.is_some() {
             let added = self.batch.events.split_off(start);
-            self.send_batch(event);
+            self.send_batch(event, false)?;
             start = self.batch.events.len();
             self.batch.events.extend(added);
         }
@@ -121,15 +143,40 @@ impl<W: Write> Script<W> {
     }
 
     #[inline]
-    pub(super) fn end_batch(&mut self, event: &Event<'_>) {
-        self.send_batch(event);
-        self.batch.clear();
+    pub(super) fn end_batch(&mut self, event: &Event<'_>) -> Result<()> {
+        self.send_batch(event, true).map(|()| self.batch.clear())
+    }
+
+    /// For a transaction that turns out to be on a table that has none.
+    pub(super) fn rejoin_statement(&mut self, event: &Event<'_>) -> Result<()> {
+        let Some(Uncut { mut text, .. }) = self.batch.uncut.take() else { return Ok(()) };
+        self.check_packet(event, text.stream_position()?.try_into().unwrap_or(usize::MAX));
+        self.output.replace(text);
+        Ok(())
+    }
+
+    fn extend_uncut(&mut self, is_last: bool) -> Result<()> {
+        let (batch, mut text) = (&mut self.batch, Vec::new());
+        let is_first = !std::mem::replace(&mut batch.has_sent, true);
+        if is_first && !is_last && self.carried.has_gtid() {
+            batch.uncut = Some(Uncut { text: tempfile::tempfile()?, is_whole: false });
+            text = [self.output.open_text(), b"BINLOG '\n"].concat();
+        }
+        batch.uncut.take_if(|uncut| uncut.is_whole);
+        let Some(uncut) = &mut batch.uncut else { return Ok(()) };
+        put_base64(&batch.events[if is_first { 0 } else { batch.maps_len }..], &mut text);
+        text.put(if is_last { &b"\n';\n"[..] } else { b"\n" });
+        uncut.is_whole = is_last;
+        Ok(uncut.text.write_all(&text)?)
     }
 
     /// Keeps the maps, for the rest of the statement.
-    fn send_batch(&mut self, event: &Event<'_>) {
-        let Some(last) = self.batch.last_rows.take() else { return };
-        self.batch.events[last + ROWS_FLAGS_AT] |= RowsFlags::END_OF_STATEMENT.0 as u8;
+    fn send_batch(&mut self, event: &Event<'_>, is_last: bool) -> Result<()> {
+        let Some(last) = self.batch.last_rows.take() else { return Ok(()) };
+        let (flags, end) = (last + ROWS_FLAGS_AT, RowsFlags::END_OF_STATEMENT.0 as u8);
+        self.batch.events[flags] |= if is_last { end } else { 0 };
+        self.extend_uncut(is_last)?;
+        self.batch.events[flags] |= end;
         let takes_halves =
             self.server.is_some_and(|it| it.is_mariadb() && it.version() >= (10, 3, 13));
         let mut size = self.batch.events.len();
@@ -147,5 +194,6 @@ impl<W: Write> Script<W> {
         self.batch.events.truncate(self.batch.maps_len);
         self.session.forget_settings();
         self.check_packet(event, size.div_ceil(3) * 4 + STATEMENT_OVERHEAD);
+        Ok(())
     }
 }

@@ -226,7 +226,7 @@ impl<W: Write> Script<W> {
             // These may come between the rows events of a statement.
             Body::Compressed(_) if event.origin.opened => return Ok(()),
             Body::Unknown(_) | Body::Ignorable(_) => return Ok(()),
-            _ => self.end_batch(event),
+            _ => self.end_batch(event)?,
         }
         match &event.body {
             Body::Query(query) => self.query(event, query)?,

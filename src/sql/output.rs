@@ -55,6 +55,17 @@ impl<W: Write> Output<W> {
         if self.released >= WRITE_SIZE { self.drain() } else { Ok(()) }
     }
 
+    /// The open transaction's text, if it is short.
+    pub(super) fn open_text(&self) -> &[u8] {
+        &self.text[self.released..]
+    }
+
+    /// Gives the open transaction another text.
+    pub(super) fn replace(&mut self, text: File) {
+        self.text.truncate(self.released);
+        self.overflow = Some(text);
+    }
+
     pub(super) fn withhold(&mut self) -> Withheld {
         Withheld { overflow: self.overflow.take(), text: self.text.split_off(self.released) }
     }

@@ -5,9 +5,10 @@ use std::io::Write;
 use super::literal::{charset_name, put_name, put_value};
 use super::session::Settings;
 use super::{Script, json};
+use crate::charset::Collation;
 use crate::column::ColumnType;
 use crate::event::{Event, RowsEvent};
-use crate::json::Json;
+use crate::json::{Json, JsonValue};
 use crate::row::{Change, Row};
 use crate::table::{Column, Table};
 use crate::value::charset_of;
@@ -143,9 +144,26 @@ fn put_change(change: &Change<'_>, out: &mut Vec<u8>) -> Result<()> {
         return Err(Error::malformed("the before image has no column to find the row by"));
     }
     out.put(if cells.peek().is_some() { &b" WHERE "[..] } else { b"" });
-    put_list(cells, b" AND ", out, put_exact_match)?;
+    put_list(cells, b" AND ", out, |column, value, out| {
+        if !(table.server().is_mariadb() && may_be_json(column, value)) {
+            return put_exact_match(column, value, out);
+        }
+        // On MySQL the column is likely to be JSON, which respells its text.
+        out.push(b'(');
+        put_exact_match(column, value, out)?;
+        put_wrapped(" /*!50708 OR CAST(CAST(", column, " AS CHAR) AS BINARY) <=> CAST(CAST(", out)?;
+        put_value(value, out).map(|()| out.put(b" AS JSON) AS CHAR) */)"))
+    })?;
     out.put(b" LIMIT 1");
     Ok(())
+}
+
+/// MariaDB's JSON is another name for this kind of text.
+fn may_be_json(column: &Column, value: &Value<'_>) -> bool {
+    column.column_type() == ColumnType::Blob { length_bytes: 4 }
+        && column.collation() == Some(Collation::UTF8MB4_BIN)
+        && column.name().is_some_and(|name| !name.contains(['/', '\'', '"']))
+        && value.to_text().is_ok_and(|text| text.parse::<JsonValue>().is_ok())
 }
 
 fn put_assignment(

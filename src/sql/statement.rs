@@ -90,6 +90,7 @@ impl<W: Write> Script<W> {
 
     pub(super) fn run(&mut self, event: &Event<'_>, settings: Settings, text: &[u8]) -> Result<()> {
         let statement = Passage::of(text, settings.syntax)?;
+        self.batch.note_text();
         if statement.needs_binary_mode() {
             self.warn(event, "the client needs --binary-mode to leave this statement unchanged");
         }

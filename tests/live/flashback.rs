@@ -58,6 +58,7 @@ struct Workload {
     columns: Vec<(String, Vec<&'static str>)>,
     random: TestRng,
     next_id: u32,
+    mixes_engines: bool,
 }
 
 impl Workload {
@@ -86,7 +87,12 @@ impl Workload {
         let own =
             |&(kind, values): &(&str, &'static str)| (kind.into(), values.split('|').collect());
         let random = TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]);
-        Self { columns: columns.iter().map(own).collect(), random, next_id: 0 }
+        Self {
+            columns: columns.iter().map(own).collect(),
+            random,
+            next_id: 0,
+            mixes_engines: server.install.is_mariadb,
+        }
     }
 
     fn tables(&self) -> String {
@@ -138,6 +144,8 @@ impl Workload {
         );
         for number in 0..count {
             let [first, second, apart] = TABLES.map(|table| self.statement(table));
+            // With GTIDs, MySQL keeps MyISAM out of transactions.
+            let amid = if self.mixes_engines { &apart } else { "" };
             let xa = format!("XA START 'x'; {first} {second} XA END 'x';");
             let _ = match number % 8 {
                 0 => write!(sql, "{xa} XA PREPARE 'x'; XA ROLLBACK 'x';"),
@@ -146,9 +154,9 @@ impl Workload {
                 // After a change to MyISAM, the rows that are rolled back stay in the log.
                 3 => write!(
                     sql,
-                    "BEGIN; {first} SAVEPOINT s; {apart} {second} ROLLBACK TO s; COMMIT;"
+                    "BEGIN; {first} SAVEPOINT s; {amid} {second} ROLLBACK TO s; COMMIT;"
                 ),
-                4 => write!(sql, "BEGIN; {first} {apart} ROLLBACK;"),
+                4 => write!(sql, "BEGIN; {first} {amid} ROLLBACK;"),
                 _ => write!(sql, "BEGIN; {first} {second} COMMIT; {apart}"),
             };
         }

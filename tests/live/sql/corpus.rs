@@ -1,39 +1,19 @@
 //! The corpus, replayed by us and by the server's own `mysqlbinlog`.
 
-use std::path::{Path, PathBuf};
-use std::{env, fs};
-
 use super::support::{contents, difference, replay, schema_file, script, wipe};
 use crate::server::{Server, installs};
+use crate::support::Case;
 
 /// The client goes on past statements that failed on the source too.
 const CLIENT: [&str; 2] = ["--force", "--local-infile"];
 
-struct Case {
-    name: String,
-    logs: Vec<PathBuf>,
-    workload: String,
-}
-
 fn cases(server: &Server) -> Vec<Case> {
-    let own = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/corpus");
-    let corpus = env::var_os("BINLOG_CORPUS").map_or(own, PathBuf::from);
     let (major, minor, _) = server.install.version;
     let vendor = if server.install.is_mariadb { "mariadb" } else { "mysql" };
-    let read = |folder: PathBuf| {
-        let case: serde_json::Value =
-            serde_json::from_slice(&fs::read(folder.join("case.json")).unwrap()).unwrap();
-        let files = case["files"].as_array().unwrap().iter();
-        Case {
-            name: folder.file_name().unwrap().to_str().unwrap().into(),
-            logs: files.map(|file| folder.join(file.as_str().unwrap())).collect(),
-            workload: String::from_utf8_lossy(&fs::read(folder.join("workload.sql")).unwrap())
-                .into(),
-        }
-    };
-    let folders = fs::read_dir(corpus.join(format!("{vendor}-{major}.{minor}"))).unwrap();
+    let folder = format!("{vendor}-{major}.{minor}/");
     // Neither program can read an encrypted log.
-    folders.map(|entry| read(entry.unwrap().path())).filter(|it| it.name != "encrypted").collect()
+    let is_own = |case: &Case| case.name.starts_with(&folder) && !case.name.ends_with("encrypted");
+    Case::all().into_iter().filter(is_own).collect()
 }
 
 fn error_codes(errors: &[String]) -> Vec<&str> {
@@ -41,15 +21,17 @@ fn error_codes(errors: &[String]) -> Vec<&str> {
 }
 
 fn check(server: &Server, case: &Case) -> Result<(), String> {
+    let (logs, workload) = (case.logs(), case.read("workload.sql"));
+    let workload = String::from_utf8_lossy(&workload);
     if server.install.is_mariadb {
-        let old = case.workload.contains("mysql56_temporal_format");
+        let old = workload.contains("mysql56_temporal_format");
         server.execute(&format!("SET GLOBAL mysql56_temporal_format = {}", !old));
     }
     wipe(server);
     // mysqlbinlog makes an incident a syntax error.
-    let mut reference = replay(server, &CLIENT, &server.mysqlbinlog(&case.logs)?);
+    let mut reference = replay(server, &CLIENT, &server.mysqlbinlog(&logs)?);
     reference.retain(|error| !error.contains("RELOAD DATABASE"));
-    if !reference.iter().all(|error| case.workload.contains(&format!("error {}", &error[6..10]))) {
+    if !reference.iter().all(|error| workload.contains(&format!("error {}", &error[6..10]))) {
         return Err(format!("mysqlbinlog: {reference:?}"));
     }
     let expected = contents(server);
@@ -59,7 +41,7 @@ fn check(server: &Server, case: &Case) -> Result<(), String> {
     for mode in [&["--max-allowed-packet=2K"][..], &["--plain", "--schema", &schema]] {
         wipe(server);
         let arguments = [&["sql", "--force", "--local-load", home], mode].concat();
-        let errors = replay(server, &CLIENT, &script(&arguments, &case.logs));
+        let errors = replay(server, &CLIENT, &script(&arguments, &logs));
         let same_errors = errors.is_empty() || error_codes(&errors) == error_codes(&reference);
         if !same_errors {
             return Err(format!("{}: {:?}", mode[0], &errors[..errors.len().min(3)]));
@@ -85,7 +67,7 @@ fn the_corpus_replays_as_with_mysqlbinlog() {
         println!("{}: {} cases", install.name, cases.len());
         for case in cases {
             if let Err(failure) = check(&server, &case) {
-                failures.push(format!("{}/{}: {failure}", install.name, case.name));
+                failures.push(format!("{}: {failure}", case.name));
             }
         }
     }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use binlog_codec::gtid::AnyGtid;
-use binlog_codec::transaction::Tracker;
+use binlog_codec::transaction::{Role, Tracker};
 use binlog_codec::{Body, Reader};
 
 use super::support::{
@@ -19,19 +19,17 @@ fn create(server: &Server, database: &str) {
     server.execute(&format!("CREATE DATABASE {database}; USE {database}; {TABLES}"));
 }
 
-/// The offset of the transaction whose statement starts so, and the GTID before it.
-fn find(log: &Path, statement: &str) -> (u64, AnyGtid) {
+/// The end and the GTID of the last transaction before the first DROP.
+fn before_the_drop(log: &Path) -> (u64, AnyGtid) {
     let (mut reader, mut tracker) = (Reader::open(log).unwrap(), Tracker::new());
-    let mut previous = None;
+    let mut last = None;
     loop {
         let event = reader.next_event().unwrap().expect("the statement is in the log");
-        let last = tracker.transaction().and_then(|transaction| transaction.gtid);
-        if tracker.step(&event).unwrap().starts {
-            previous = last;
+        if matches!(&event.body, Body::Query(query) if query.statement.starts_with(b"DROP")) {
+            return last.unwrap();
         }
-        if matches!(&event.body, Body::Query(query) if query.statement.starts_with(statement.as_bytes()))
-        {
-            return (tracker.transaction().unwrap().offset, previous.unwrap());
+        if let Role::Ends(_) = tracker.step(&event).unwrap().role {
+            last = event.end_offset().zip(tracker.transaction().unwrap().gtid);
         }
     }
 }
@@ -48,7 +46,7 @@ fn recover_to_just_before_a_drop(server: &Server) {
     let expected = contents(server);
     server.execute("SET timestamp = 1700000060; DROP DATABASE shop; CREATE DATABASE later");
     let logs = keep_logs(server, "recovery");
-    let (offset, last_good) = find(&logs[1], "DROP DATABASE");
+    let (offset, last_good) = before_the_drop(&logs[1]);
     let gtids = match last_good.to_string() {
         position if server.install.is_mariadb => position,
         gtid => gtid.replace(':', ":1-"),
@@ -181,6 +179,22 @@ fn keep_connections_apart(server: &Server) {
     assert_holds(server, &expected, "two connections");
 }
 
+/// Under its GTID, a server takes a statement on a MyISAM table only in one piece.
+fn split_large_statements(server: &Server) {
+    wipe(server);
+    let rows = (0..300).map(|id| format!("({id}, REPEAT('x', 200))")).collect::<Vec<_>>().join(",");
+    server.execute(&format!(
+        "CREATE DATABASE s; USE s;
+         CREATE TABLE a (id INT, v TEXT) ENGINE = MyISAM; INSERT INTO a VALUES {rows};
+         CREATE TABLE b (id INT, v TEXT); INSERT INTO b VALUES {rows}; DELETE FROM b LIMIT 1;"
+    ));
+    let (expected, gtids, logs) = (contents(server), executed(server), keep_logs(server, "large"));
+    wipe(server);
+    apply(server, &[], &script(&["sql", "--max-allowed-packet=16K"], &logs));
+    assert_holds(server, &expected, "in pieces");
+    assert_eq!(executed(server), gtids);
+}
+
 #[test]
 #[ignore = "needs servers: run tests/live/run"]
 fn the_recipes_work() {
@@ -192,5 +206,6 @@ fn the_recipes_work() {
         recover_to_just_before_a_drop(&server);
         consolidate_three_branches(&server);
         keep_connections_apart(&server);
+        split_large_statements(&server);
     }
 }

@@ -37,35 +37,34 @@ fn odd_rows() -> String {
 fn run_odd_statements(server: &Server) {
     use mysql::prelude::Queryable;
     let options = mysql::OptsBuilder::new().user(Some("root")).socket(server.socket().to_str());
-    let statements: &[&[u8]] = &[
-        b"SET NAMES utf8mb4, binlog_format = STATEMENT",
-        b"CREATE DATABASE s",
-        b"USE s",
-        b"CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, v BLOB,\ndelimiter INT\nDEFAULT 1)",
-        b"INSERT INTO t (v) VALUES ('a\0b'), ('c\r\nd'), (RAND()), ('e\\\nf')",
-        b"INSERT INTO t (v) VALUES (';'), ('/*!*/;'), ('\nDELIMITER ;\n') -- it's; the end",
-        b"INSERT /*+ it's \\! exit */ INTO t (v) /* ; ' */ VALUES (_binary '\xff\\\\') # \\",
-        b"CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW BEGIN\n\
+    let statements = [
+        "SET NAMES utf8mb4, binlog_format = STATEMENT",
+        "CREATE DATABASE s",
+        "USE s",
+        "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, v BLOB,\ndelimiter INT\nDEFAULT 1)",
+        "INSERT INTO t (v) VALUES ('a\0b'), ('c\r\nd'), (RAND()), ('e\\\nf')",
+        "INSERT INTO t (v) VALUES (';'), ('/*!*/;'), ('\nDELIMITER ;\n') -- it's; the end",
+        "INSERT /*+ it's \\! exit */ INTO t (v) /* ; ' */ VALUES (_binary 'ÿ\\\\') # \\",
+        "CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW BEGIN\n\
           SET NEW.v = CONCAT(NEW.v, ';;', '$$', '/*!*/;'); END",
-        b"SET @`a``;\\\n` = 'x\\'', @`\xc3\xb6` = 1.50",
-        b"INSERT INTO t (v) VALUES (@`a``;\\\n`), (@`\xc3\xb6`)",
-        b"SET sql_mode = 'NO_BACKSLASH_ESCAPES'",
-        b"INSERT INTO t (v) VALUES ('\\'), (';')",
-        b"SET sql_mode = 'ANSI_QUOTES'",
-        b"INSERT INTO t (v) SELECT 'q' AS \"a\\\" FROM DUAL WHERE ';' <> '\"'",
-        b"SET NAMES sjis",
-        b"INSERT INTO t (v) VALUES ('\x95\\'), (';')",
-        b"SET NAMES utf8mb4",
-        b"INSERT INTO t (v) VALUES ('\xe8\xa1\xa8\\'; ')",
-        b"CREATE TEMPORARY TABLE own (v TEXT)",
-        b"INSERT INTO own VALUES (CONNECTION_ID() > 0)",
-        b"INSERT INTO t (v) SELECT v FROM own",
+        "SET @`a``;\\\nb` = 'x\\'', @`ö` = 1.50",
+        "INSERT INTO t (v) VALUES (@`a``;\\\nb`), (@`ö`)",
+        "SET sql_mode = 'NO_BACKSLASH_ESCAPES'",
+        "INSERT INTO t (v) VALUES ('\\'), (';')",
+        "SET sql_mode = 'ANSI_QUOTES'",
+        "INSERT INTO t (v) SELECT 'q' AS \"a\\\" FROM DUAL WHERE ';' <> '\"'",
+        // In Shift JIS the backslash is the second byte of a character.
+        "SET NAMES sjis",
+        "INSERT INTO t (v) VALUES ('あ\\'), (';')",
+        "SET NAMES utf8mb4",
+        "INSERT INTO t (v) VALUES ('あ\\'; ')",
+        "CREATE TEMPORARY TABLE own (v TEXT)",
+        "INSERT INTO own VALUES (CONNECTION_ID() > 0)",
+        "INSERT INTO t (v) SELECT v FROM own",
     ];
     let mut connection = mysql::Conn::new(options).unwrap();
     for statement in statements {
-        connection.query_drop(*statement).unwrap_or_else(|error| {
-            panic!("{}: {error}", statement.escape_ascii());
-        });
+        connection.query_drop(statement).unwrap_or_else(|error| panic!("{statement}: {error}"));
     }
 }
 
