@@ -1,5 +1,7 @@
 //! `binlog sql`, piped to each server's own client.
 
+#[path = "../support/mod.rs"]
+mod cases;
 mod corpus;
 mod recipes;
 pub(crate) mod support;

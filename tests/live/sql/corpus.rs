@@ -1,8 +1,8 @@
 //! The corpus, replayed by us and by the server's own `mysqlbinlog`.
 
+use super::cases::Case;
 use super::support::{contents, difference, replay, schema_file, script, wipe};
 use crate::server::{Server, installs};
-use crate::support::Case;
 
 /// The client goes on past statements that failed on the source too.
 const CLIENT: [&str; 2] = ["--force", "--local-infile"];
