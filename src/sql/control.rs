@@ -3,12 +3,13 @@
 use std::io::Write;
 
 use super::session::Session;
-use super::{Script, encoded};
+use super::{Script, encoded, is_among};
 use crate::event::{
     Body, Event, EventFlags, MariaGtidEvent, MariaGtidExtraFlags, MariaGtidFlags, QueryEvent,
     StatusVar, XaId, XaPrepareEvent,
 };
 use crate::render::put_number;
+use crate::transaction::{keywords, xa_id};
 use crate::value::Timestamp;
 use crate::wire::Put;
 use crate::{Error, Result, Server};
@@ -143,6 +144,15 @@ impl<W: Write> Script<W> {
         self.open.iter_mut().for_each(|open| open.started = true);
     }
 
+    /// From 5.5 on, rows are always in a transaction, though reading may start after its `BEGIN`.
+    pub(super) fn imply_start(&mut self) -> Result<()> {
+        if !self.is_started() && self.server()?.version() >= (5, 5, 0) {
+            self.boundaries.step(&Event::new(QueryEvent::new("", "BEGIN")));
+            self.start();
+        }
+        Ok(())
+    }
+
     fn is_started(&self) -> bool {
         self.open.as_ref().is_some_and(|open| open.started)
     }
@@ -187,12 +197,15 @@ impl<W: Write> Script<W> {
             // Of MariaDB's two-phase ALTER, the commit repeats the statement.
             _ if query.status.iter().any(is_void_alter) => {}
             _ => {
+                if self.plain && creates_trigger(text) {
+                    self.warn_of_triggers(event);
+                }
                 let creates = text.starts_with(b"CREATE TABLE ");
-                let bare =
-                    text.strip_suffix(b" START TRANSACTION").filter(|_| creates && self.plain);
-                self.logged_statement(event, query, bare.unwrap_or(text))?;
+                let bare = text.strip_suffix(b" START TRANSACTION").filter(|_| creates);
+                self.logged_statement(event, query, bare.filter(|_| self.plain).unwrap_or(text))?;
+                self.open.iter_mut().for_each(|open| open.started |= bare.is_some());
                 // CREATE TABLE ... SELECT has committed, and its rows are yet to come.
-                if bare.is_some() || creates && self.plain && self.is_started() {
+                if creates && self.plain && self.is_started() {
                     self.start();
                 }
             }
@@ -271,6 +284,12 @@ impl<W: Write> Script<W> {
     }
 }
 
+fn creates_trigger(statement: &[u8]) -> bool {
+    let mut words = keywords(statement).take(8);
+    words.next().is_some_and(|verb| is_among(verb, "CREATE"))
+        && words.any(|word| is_among(word, "TRIGGER"))
+}
+
 fn is_void_alter(variable: StatusVar<'_>) -> bool {
     let void = MariaGtidExtraFlags::START_ALTER.0 | MariaGtidExtraFlags::ROLLBACK_ALTER.0;
     matches!(variable, StatusVar::MariaGtidFlags(flags, _) if flags & void != 0)
@@ -278,11 +297,7 @@ fn is_void_alter(variable: StatusVar<'_>) -> bool {
 
 /// Reads `COMMIT X'61',X'',1` and the like.
 fn parse_xa(text: &[u8]) -> Option<(&str, XaId<'static>)> {
-    let (verb, id) = str::from_utf8(text).ok()?.split_once(" X'")?;
-    let (gtrid, id) = id.split_once("',X'")?;
-    let (bqual, format) = id.split_once("',")?;
-    let mut id = XaId::new(hex::decode(gtrid).ok()?);
-    id.bqual = hex::decode(bqual).ok()?.into();
-    id.format_id = format.trim_end_matches(" ONE PHASE").parse().ok()?;
+    let (verb, id) = str::from_utf8(text).ok()?.split_once(' ')?;
+    let id = xa_id(id.trim_end_matches(" ONE PHASE").as_bytes())?;
     ["START", "END", "COMMIT", "ROLLBACK"].contains(&verb).then_some((verb, id))
 }

@@ -76,6 +76,8 @@ fn put_step(step: Step<'_>, out: &mut Vec<u8>) -> Result<()> {
             cast(number.to_string(), &format!("DECIMAL({precision}, {scale})"));
         }
         Node::Date(date) => cast(format!("'{date}'"), "DATE"),
+        // Servers store another hour than they are given from here on, so only a string prints right.
+        Node::Time(time) if time.hour() >= 32 => out.put(format!("'{time}'").as_bytes()),
         Node::Time(time) => cast(format!("'{time}'"), "TIME(6)"),
         // No expression has the type TIMESTAMP.
         Node::DateTime(time) | Node::Timestamp(time) => cast(format!("'{time}'"), "DATETIME(6)"),

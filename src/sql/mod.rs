@@ -24,7 +24,7 @@ use session::Session;
 use statement::LoadFiles;
 pub(crate) use tokens::{Syntax, Token};
 
-use crate::event::{Body, Event, EventFlags};
+use crate::event::{Body, Event, EventFlags, TableMapFlags};
 use crate::transaction::Boundaries;
 use crate::{Error, Result, Server};
 
@@ -77,6 +77,7 @@ pub struct Script<W> {
     /// In plain SQL, the XA transactions that await their fate, and where they were prepared.
     prepared: BTreeMap<String, (Option<u64>, Withheld)>,
     largest_packet: usize,
+    has_seen_triggers: bool,
     warnings: Vec<Error>,
 }
 
@@ -99,6 +100,7 @@ impl<W: Write> Script<W> {
             loads: LoadFiles::default(),
             prepared: BTreeMap::new(),
             largest_packet: 0,
+            has_seen_triggers: false,
             warnings: Vec::new(),
         }
     }
@@ -222,7 +224,14 @@ impl<W: Write> Script<W> {
         match &event.body {
             Body::Rows(rows) if self.plain => return self.plain_rows(event, rows),
             Body::Rows(rows) => return self.encode_rows(event, rows),
-            Body::TableMap(map) if !self.plain => return self.encode_map(event, map.table_id),
+            Body::TableMap(map) => {
+                self.imply_start()?;
+                if !self.plain {
+                    return self.encode_map(event, map.table_id);
+                } else if map.flags.contains(TableMapFlags::HAS_TRIGGERS) {
+                    self.warn_of_triggers(event);
+                }
+            }
             // These may come between the rows events of a statement.
             Body::Compressed(_) if event.origin.opened => return Ok(()),
             Body::Unknown(_) | Body::Ignorable(_) => return Ok(()),
@@ -270,6 +279,12 @@ impl<W: Write> Script<W> {
             self.largest_packet = size;
             let need = format!("client and server need a max_allowed_packet of {size} bytes");
             self.warn(event, format!("a statement cannot be split further, so {need}"));
+        }
+    }
+
+    fn warn_of_triggers(&mut self, event: &Event<'_>) {
+        if !std::mem::replace(&mut self.has_seen_triggers, true) {
+            self.warn(event, "plain SQL fires triggers, though the log has their rows already");
         }
     }
 

@@ -9,8 +9,10 @@ use binlog_codec::{Event, Result, Writer};
 use crate::failure::{Failure, Outcome, warn};
 use crate::input::{Input, SchemaArg, Visitor};
 use crate::output::write_to;
+use crate::sql::refuse_holes;
 
 #[derive(clap::Args)]
+#[command(mut_arg("skip_damaged", refuse_holes))]
 pub(crate) struct Args {
     /// Write a binary log instead of plain SQL; - is standard output
     #[arg(short, long, value_name = "OUT")]

@@ -10,6 +10,7 @@ use crate::failure::{Outcome, warn};
 use crate::input::{Input, SchemaArg, Visitor};
 
 #[derive(clap::Args)]
+#[command(mut_arg("skip_damaged", refuse_holes))]
 pub(crate) struct Args {
     /// Write rows as INSERT, UPDATE and DELETE, without GTIDs, for any user of either vendor's server
     #[arg(long)]
@@ -30,6 +31,13 @@ pub(crate) struct Args {
     schema: SchemaArg,
     #[command(flatten)]
     input: Input,
+}
+
+pub(crate) fn refuse_holes(flag: clap::Arg) -> clap::Arg {
+    flag.hide(true).value_parser(|given: &str| match given {
+        "true" => Err("a transaction with a hole in it must not reach a server"),
+        _ => Ok(false),
+    })
 }
 
 fn packet_size(text: &str) -> Result<usize, &'static str> {

@@ -6,6 +6,7 @@ use crate::server::{Server, installs};
 
 /// The client goes on past statements that failed on the source too.
 const CLIENT: [&str; 2] = ["--force", "--local-infile"];
+const TRIGGER_BODY: &str = "INSERT INTO audit VALUES (NEW.id, NEW.s)";
 
 fn cases(server: &Server) -> Vec<Case> {
     let (major, minor, _) = server.install.version;
@@ -28,8 +29,15 @@ fn check(server: &Server, case: &Case) -> Result<(), String> {
         server.execute(&format!("SET GLOBAL mysql56_temporal_format = {}", !old));
     }
     wipe(server);
+    // mysqlbinlog gets this case's INSERT_ID of 2^63 wrong.
+    let reference = match case.name.ends_with("statement-context") {
+        true => workload.as_bytes().to_vec(),
+        false => server.mysqlbinlog(&logs)?,
+    };
+    // MySQL refuses mysqlbinlog's comments inside CREATE TABLE ... SELECT.
+    let options = [&CLIENT[..], &["--skip-comments", "--default-character-set=utf8mb4"]].concat();
+    let mut reference = replay(server, &options, &reference);
     // mysqlbinlog makes an incident a syntax error.
-    let mut reference = replay(server, &CLIENT, &server.mysqlbinlog(&logs)?);
     reference.retain(|error| !error.contains("RELOAD DATABASE"));
     if !reference.iter().all(|error| workload.contains(&format!("error {}", &error[6..10]))) {
         return Err(format!("mysqlbinlog: {reference:?}"));
@@ -41,7 +49,12 @@ fn check(server: &Server, case: &Case) -> Result<(), String> {
     for mode in [&["--max-allowed-packet=2K"][..], &["--plain", "--schema", &schema]] {
         wipe(server);
         let arguments = [&["sql", "--force", "--local-load", home], mode].concat();
-        let errors = replay(server, &CLIENT, &script(&arguments, &logs));
+        let mut text = script(&arguments, &logs);
+        // In plain SQL a trigger would fire again, so it has to go, as the guide says.
+        if mode[0] == "--plain" && workload.contains(TRIGGER_BODY) {
+            text = String::from_utf8(text).unwrap().replace(TRIGGER_BODY, "DO 0").into();
+        }
+        let errors = replay(server, &CLIENT, &text);
         let same_errors = errors.is_empty() || error_codes(&errors) == error_codes(&reference);
         if !same_errors {
             return Err(format!("{}: {:?}", mode[0], &errors[..errors.len().min(3)]));

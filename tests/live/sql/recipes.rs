@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use binlog_codec::gtid::AnyGtid;
 use binlog_codec::transaction::{Role, Tracker};
 use binlog_codec::{Body, Reader};
+use mysql::prelude::Queryable;
 
 use super::support::{
-    apply, assert_holds, binlog, contents, databases, keep_logs, replay, script, wipe,
+    apply, assert_holds, binlog, connect, contents, databases, keep_logs, replay, script, wipe,
 };
 use crate::server::{Server, installs};
 
@@ -64,7 +65,7 @@ fn recover_to_just_before_a_drop(server: &Server) {
         restore();
         apply(server, &[], &script(&["sql", &stop], &logs));
         assert_holds(server, &expected, &stop);
-        assert_eq!(databases(server), ["shop"], "{stop}");
+        assert_eq!(databases(&mut connect(server)), ["shop"], "{stop}");
         assert_eq!(executed(server), gtids, "{stop}");
     }
 
@@ -147,15 +148,11 @@ fn consolidate_three_branches(server: &Server) {
 
 /// Two connections each have a temporary table of one name, and XA transactions overlap.
 fn keep_connections_apart(server: &Server) {
-    use mysql::prelude::Queryable;
     wipe(server);
     create(server, "shop");
-    let connect = || {
-        let options = mysql::OptsBuilder::new().user(Some("root")).db_name(Some("shop"));
-        mysql::Conn::new(options.socket(server.socket().to_str())).unwrap()
-    };
-    let mut connections = [connect(), connect()];
+    let mut connections = [connect(server), connect(server)];
     for statement in [
+        "USE shop",
         "SET binlog_format = STATEMENT",
         "CREATE TEMPORARY TABLE own (n INT)",
         "INSERT INTO own VALUES (#)",

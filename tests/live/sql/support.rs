@@ -7,6 +7,9 @@ use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+use mysql::prelude::Queryable;
+use mysql::{Conn, OptsBuilder};
+
 use crate::server::Server;
 
 const OWN_DATABASES: &str = "NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')";
@@ -53,28 +56,23 @@ pub(crate) fn quoted(name: &str) -> String {
     format!("`{}`", name.replace('`', "``"))
 }
 
-/// Names travel in hex, so that any of them survives the client's output.
-fn names(server: &Server, sql: &str) -> Vec<Vec<String>> {
-    let text = |hex: Option<String>| String::from_utf8(hex::decode(hex.unwrap()).unwrap()).unwrap();
-    server.query(sql).into_iter().map(|row| row.into_iter().map(text).collect()).collect()
+/// The driver sends each statement as it is, which the client would not.
+pub(crate) fn connect(server: &Server) -> Conn {
+    let socket = server.socket();
+    Conn::new(OptsBuilder::new().user(Some("root")).socket(socket.to_str())).unwrap()
 }
 
-/// A statement that the client need not understand.
-pub(crate) fn unseen(statement: &str) -> String {
-    format!("SET @text = X'{}'; PREPARE it FROM @text; EXECUTE it;\n", hex::encode(statement))
-}
-
-pub(crate) fn databases(server: &Server) -> Vec<String> {
-    let sql = format!(
-        "SELECT HEX(SCHEMA_NAME) FROM information_schema.SCHEMATA WHERE SCHEMA_NAME {OWN_DATABASES}"
-    );
-    names(server, &sql).concat()
+pub(crate) fn databases(connection: &mut Conn) -> Vec<String> {
+    let all = "SELECT SCHEMA_NAME FROM information_schema.SCHEMATA";
+    connection.query(format!("{all} WHERE SCHEMA_NAME {OWN_DATABASES}")).unwrap()
 }
 
 /// Drops every database and forgets all GTIDs.
 pub(crate) fn wipe(server: &Server) {
-    let drop = |name: &String| unseen(&format!("DROP DATABASE {}", quoted(name)));
-    server.execute(&databases(server).iter().map(drop).collect::<String>());
+    let mut connection = connect(server);
+    for name in databases(&mut connection) {
+        connection.query_drop(format!("DROP DATABASE {}", quoted(&name))).unwrap();
+    }
     server.reset_logs();
 }
 
@@ -82,34 +80,31 @@ pub(crate) fn wipe(server: &Server) {
 pub(crate) type Contents = BTreeMap<String, Vec<String>>;
 
 pub(crate) fn contents(server: &Server) -> Contents {
+    let mut connection = connect(server);
     let sql = format!(
-        "SELECT HEX(TABLE_SCHEMA), HEX(TABLE_NAME), HEX(COLUMN_NAME), HEX(DATA_TYPE)
-         FROM information_schema.COLUMNS WHERE TABLE_SCHEMA {OWN_DATABASES} ORDER BY ORDINAL_POSITION"
+        "SELECT TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, DATA_TYPE FROM information_schema.COLUMNS
+         WHERE TABLE_SCHEMA {OWN_DATABASES} ORDER BY ORDINAL_POSITION"
     );
-    let mut tables: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    for row in names(server, &sql) {
-        let column = quoted(&row[2]);
-        let cell = match row[3].as_str() {
+    let mut tables = Contents::new();
+    let columns: Vec<(String, String, String, String)> = connection.query(sql).unwrap();
+    for (database, table, column, kind) in columns {
+        let column = quoted(&column);
+        let cell = match kind.as_str() {
             // FLOAT prints only six digits, and labels hide which member is stored.
             "float" => format!("CONCAT({column} * 1e0)"),
             "enum" | "set" | "bit" => format!("CONCAT(CAST({column} AS UNSIGNED))"),
             "vector" => column,
             _ => format!("CONCAT({column})"),
         };
-        let table = format!("{}.{}", quoted(&row[0]), quoted(&row[1]));
+        let table = format!("{}.{}", quoted(&database), quoted(&table));
         tables.entry(table).or_default().push(format!("IFNULL(HEX({cell}), 'null')"));
     }
-    let select = |(index, (table, cells)): (usize, (&String, &Vec<String>))| {
-        unseen(&format!("SELECT {index}, CONCAT_WS(' ', {}) FROM {table}", cells.join(", ")))
-    };
-    let rows = server.query(&tables.iter().enumerate().map(select).collect::<String>());
-    let of_table = |(index, table): (usize, String)| {
-        let own = rows.iter().filter(|row| row[0] == Some(index.to_string()));
-        let mut own: Vec<String> = own.map(|row| row[1].clone().unwrap()).collect();
-        own.sort();
-        (table, own)
-    };
-    tables.into_keys().enumerate().map(of_table).collect()
+    for (table, cells) in &mut tables {
+        let select = format!("SELECT CONCAT_WS(' ', {}) FROM {table}", cells.join(", "));
+        *cells = connection.query(select).unwrap();
+        cells.sort();
+    }
+    tables
 }
 
 /// The first difference, in few words.

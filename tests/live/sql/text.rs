@@ -1,7 +1,9 @@
 //! Names, values and statements that a client or a server could take for something else.
 
+use mysql::prelude::Queryable;
+
 use super::support::{
-    apply, assert_holds, binlog, contents, keep_logs, quoted, schema_file, script, unseen, wipe,
+    apply, assert_holds, binlog, connect, contents, keep_logs, quoted, schema_file, script, wipe,
 };
 use crate::server::{Server, installs};
 
@@ -19,24 +21,21 @@ const VALUES: [&str; 9] =
     ["it's \"x\" `y`", "\\", "\\'; --", "a\0b\x1a", "a\r\nb\n", "*/ /*! #", ";\n;;", "表\\", ""];
 
 /// Rows under odd names, in a database whose name ends in a backslash.
-fn odd_rows() -> String {
-    let mut sql = unseen("CREATE DATABASE `o``d'd; \\`");
-    sql += "/*!*/ USE `o``d'd; \\`;\n";
+fn write_odd_rows(server: &Server) {
+    let mut connection = connect(server);
+    let mut run = |statement: &str| connection.query_drop(statement).unwrap();
+    run("CREATE DATABASE `o``d'd; \\`");
+    run("USE `o``d'd; \\`");
     for name in NAMES.map(quoted) {
-        sql += &unseen(&format!("CREATE TABLE {name} ({name} TEXT, n INT)"));
-        for value in VALUES.map(hex::encode) {
-            sql += &unseen(&format!("INSERT INTO {name} VALUES (_utf8mb4 X'{value}', 1)"));
-        }
-        sql += &unseen(&format!("UPDATE {name} SET n = 2 WHERE LENGTH({name}) < 5"));
-        sql += &unseen(&format!("DELETE FROM {name} WHERE LENGTH({name}) = 6"));
+        run(&format!("CREATE TABLE {name} ({name} TEXT, n INT)"));
+        let rows = VALUES.map(|value| format!("(_utf8mb4 X'{}', 1)", hex::encode(value)));
+        run(&format!("INSERT INTO {name} VALUES {}", rows.join(", ")));
+        run(&format!("UPDATE {name} SET n = 2 WHERE LENGTH({name}) < 5"));
+        run(&format!("DELETE FROM {name} WHERE LENGTH({name}) = 6"));
     }
-    sql
 }
 
-/// The driver sends each statement as it is, which the client would not.
 fn run_odd_statements(server: &Server) {
-    use mysql::prelude::Queryable;
-    let options = mysql::OptsBuilder::new().user(Some("root")).socket(server.socket().to_str());
     let statements = [
         "SET NAMES utf8mb4, binlog_format = STATEMENT",
         "CREATE DATABASE s",
@@ -62,7 +61,7 @@ fn run_odd_statements(server: &Server) {
         "INSERT INTO own VALUES (CONNECTION_ID() > 0)",
         "INSERT INTO t (v) SELECT v FROM own",
     ];
-    let mut connection = mysql::Conn::new(options).unwrap();
+    let mut connection = connect(server);
     for statement in statements {
         connection.query_drop(statement).unwrap_or_else(|error| panic!("{statement}: {error}"));
     }
@@ -104,7 +103,7 @@ fn check_packets(server: &Server) {
 fn text_stays_text_under_any_mode_and_client() {
     for install in installs() {
         let server = install.server().option("--binlog-row-event-max-size=65536").start();
-        server.execute(&odd_rows());
+        write_odd_rows(&server);
         run_odd_statements(&server);
         let (expected, schema) = (contents(&server), schema_file(&server));
         let logs = keep_logs(&server, "odd");
