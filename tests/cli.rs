@@ -204,6 +204,23 @@ fn threads_change_nothing_but_the_time() {
 }
 
 #[test]
+fn rows_after_damage_do_not_take_an_earlier_gtid() {
+    let mut log = long_log();
+    let offsets = |kind| {
+        let events =
+            Reader::from_slice(&log).flatten().filter(move |event| event.event_type() == kind);
+        events.map(|event| event.offset().unwrap() as usize)
+    };
+    let first_commit = offsets(EventType::XID).next().unwrap();
+    let second_map = offsets(EventType::TABLE_MAP).nth(1).unwrap();
+    log[first_commit..second_map].fill(0);
+    let rows = run(&[("log", &log)], &["rows", "--skip-damaged", "log"]);
+    let has_gtid =
+        rows.lines()[..3].iter().map(|line| !line.contains(r#""gtid":null"#)).collect::<Vec<_>>();
+    assert_eq!((rows.code, has_gtid), (1, vec![true, false, true]));
+}
+
+#[test]
 fn pipes_work_at_both_ends() {
     let mut child = Command::new(env!("CARGO_BIN_EXE_binlog"))
         .args(["rows", "-"])

@@ -122,6 +122,11 @@ impl<W: Write> JsonLines<W> {
         self.file = quoted(name);
     }
 
+    /// Prints `null` for `gtid` until the next one comes. Call it after skipping part of a log.
+    pub fn forget_gtid(&mut self) {
+        self.gtid = b"null".into();
+    }
+
     /// Prints an event's rows. Give it every event, so that it sees the GTIDs.
     ///
     /// # Errors

@@ -50,6 +50,10 @@ impl<W: Write> Visitor for Printer<W> {
         self.lines.write(&event)
     }
 
+    fn gap(&mut self) {
+        self.lines.forget_gtid();
+    }
+
     fn caught_up(&mut self) -> Outcome {
         Ok(self.lines.flush()?)
     }
