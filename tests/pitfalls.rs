@@ -8,7 +8,7 @@ use binlog_codec::charset::Collation;
 use binlog_codec::event::{Checksum, EventType, FormatDescriptionEvent, StatusVar};
 use binlog_codec::json::{DiffOperation, Node};
 use binlog_codec::render::JsonLines;
-use binlog_codec::row::OwnedRow;
+use binlog_codec::row::{Operation, OwnedRow};
 use binlog_codec::table::{MetadataField, Schema, TableDef};
 use binlog_codec::{Body, Decoder, ErrorKind, Event, Reader, Server, Value, Wrappers, Writer};
 
@@ -239,6 +239,16 @@ fn an_absent_column_is_not_null_and_has_no_null_bit() {
     assert!(images[0].values().eq([Value::Absent, Value::Null, Value::Int(7)]));
     assert!(images[1].values().eq([Value::Null, Value::Absent, Value::Absent]));
     assert!(log.printed().unwrap().contains(r#""before":{"@2":null,"@3":7},"after":{"@1":null}"#));
+}
+
+#[test]
+fn a_change_whose_old_values_are_absent_cannot_be_undone() {
+    let undo = |columns: &[u8], image: &[u8]| {
+        let events = Log::new(MYSQL).map(&[1; 2], &[], &[]).rows(32, columns, &[image]).events();
+        events[2].rows().unwrap().unwrap().inverse().map(|rows| rows.operation())
+    };
+    assert_eq!(undo(&[2, 0b11], &[0b10, 7]).unwrap(), Operation::Insert);
+    assert_eq!(undo(&[2, 0b01], &[0, 7]).unwrap_err().column(), Some("@2"));
 }
 
 fn json_log(documents: &[&[u8]]) -> Log {
