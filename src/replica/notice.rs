@@ -21,7 +21,11 @@ pub enum NoticeKind {
     LeftOut,
     /// The target has no definition of a table, so its rows keep their types.
     UnknownTable,
-    /// A value was clamped, rounded or cut.
+    /// The log does not say enough about a column, so a conversion rests on an assumption.
+    Assumed,
+    /// A statement writes to a table of the target. Its text is not converted.
+    UnconvertedStatement,
+    /// A value was clamped, rounded, cut or dropped.
     LostData,
 }
 

@@ -1,5 +1,7 @@
 //! Turning a value into its column's own kind, with nothing lost.
 
+mod target;
+
 use std::borrow::Cow;
 use std::str::FromStr;
 
@@ -92,6 +94,12 @@ impl Column {
             (Codec::Double, Value::Float(number)) => Value::Double(number.into()),
             (Codec::Float | Codec::Double, _) => {
                 let wide: f64 = self.literal(&text()?)?;
+                let has_digits = |text: &str| {
+                    text.chars().take_while(|c| !"eE".contains(*c)).any(|c| matches!(c, '1'..='9'))
+                };
+                if wide == 0.0 && has_digits(&text()?) {
+                    return Err(self.out_of_range());
+                }
                 let narrow = wide as f32;
                 // A FLOAT is close enough if it prints as the number that was given.
                 let fits_float =

@@ -6,7 +6,8 @@ use binlog_codec::event::{EventType, LoadBlockEvent, MariaGtidFlags, RowsFlags};
 use binlog_codec::replica::{Filter, NoticeKind, Rules};
 use binlog_codec::{Body, Event};
 
-use crate::support::{binlog, corpus_logs, events_of, filtered, log_of};
+use crate::inputs::{binlog_cases, events_of, filtered, log_of};
+use crate::support::binlog;
 
 fn kept(rules: Rules, events: &[Event<'static>]) -> Vec<Event<'static>> {
     filtered(Filter::new(rules), events).unwrap().0
@@ -38,7 +39,7 @@ fn outline(events: &[Event<'_>]) -> Vec<String> {
 #[test]
 fn rules_that_hit_nothing_drop_only_failed_loads() {
     let rules = Rules::new().ignore_table("no.such").rewrite_db("none", "x").ignore_server_id(99);
-    for log in corpus_logs() {
+    for log in binlog_cases().iter().map(|case| case.logs().remove(0)) {
         let events = events_of(&log);
         let has_failed_load = events.iter().any(|it| it.event_type() == EventType::DELETE_FILE);
         assert_eq!(kept(rules.clone(), &events) == events, !has_failed_load, "{log:?}");
@@ -47,7 +48,8 @@ fn rules_that_hit_nothing_drop_only_failed_loads() {
 
 #[test]
 fn every_emptied_transaction_keeps_its_gtid_and_commits() {
-    for log in corpus_logs().iter().filter(|log| !log.to_string_lossy().contains("killed")) {
+    for case in binlog_cases().iter().filter(|case| !case.name.ends_with("killed")) {
+        let log = &case.logs()[0];
         let events = events_of(log);
         let left = kept(Rules::new().do_db("no such"), &events);
         assert_eq!(gtids(&left), gtids(&events), "{log:?}");
@@ -132,16 +134,16 @@ fn the_flags_rename_and_choose() {
     let table = tables(&events_of(&log)).pop_first().unwrap();
     let (database, name) = table.split_once('.').unwrap();
     let rewrite = format!("--rewrite-db={database} -> copy");
-    let ran = binlog(&["rows", &rewrite, &format!("--replicate-do-table=copy.{name}"), &log]);
-    assert!(ran.code == 0 && !ran.out.is_empty(), "{}", ran.err);
-    for line in ran.out.lines() {
+    let ran = binlog(".", &["rows", &rewrite, &format!("--replicate-do-table=copy.{name}"), &log]);
+    assert!(ran.code == 0 && !ran.stdout.is_empty(), "{}", ran.stderr);
+    for line in ran.lines() {
         let row: serde_json::Value = serde_json::from_str(line).unwrap();
         assert_eq!((&row["db"], &row["table"]), (&"copy".into(), &name.into()));
     }
-    assert_eq!(binlog(&["rows", &rewrite, "--database", database, &log]).out, "");
-    let warned = binlog(&["events", &rewrite, &log]).err;
+    assert_eq!(binlog(".", &["rows", &rewrite, "--database", database, &log]).stdout, b"");
+    let warned = binlog(".", &["events", &rewrite, &log]).stderr;
     assert!(warned.contains(&format!("mentions database {database:?}")), "{warned}");
     for wrong in ["--rewrite-db=a", "--replicate-do-table=t", "--ignore-server-ids=1,x"] {
-        assert_eq!(binlog(&["rows", wrong, &log]).code, 2, "{wrong}");
+        assert_eq!(binlog(".", &["rows", wrong, &log]).code, 2, "{wrong}");
     }
 }

@@ -2,6 +2,12 @@
 
 #![cfg(feature = "cli")]
 
+mod commands;
+mod converted_logs;
 mod filtered_logs;
+mod inputs;
 mod recorded_filters;
+mod recorded_pairs;
+mod recorded_tables;
+#[path = "../support/mod.rs"]
 mod support;

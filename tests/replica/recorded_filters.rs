@@ -11,7 +11,7 @@ use binlog_codec::table::TableDef;
 use binlog_codec::{Body, Event, Server};
 use serde_json::Value as Json;
 
-use crate::support::{filtered, items, recorded_events, records, text};
+use crate::inputs::{filtered, items, recorded_events, records, text};
 
 fn has_option(line: &Json, option: &str) -> bool {
     items(&line["options"]).iter().any(|it| it == option)

@@ -24,7 +24,7 @@ fn a_value_that_does_not_fit_is_refused_by_name() {
         ("BIGINT", &[u64::MAX.into(), "9223372036854775808".into(), 1e19.into()]),
         ("BIGINT UNSIGNED", &["18446744073709551616".into(), i64::MIN.into()]),
         ("FLOAT", &[1e39.into(), 16_777_217.into(), f32::NAN.into(), "0.123456789".into()]),
-        ("DOUBLE", &[f64::INFINITY.into(), "1e400".into(), i64::MAX.into()]),
+        ("DOUBLE", &[f64::INFINITY.into(), "1e400".into(), "1e-400".into(), i64::MAX.into()]),
         ("DOUBLE UNSIGNED", &[(-1.0).into()]),
         ("DECIMAL(4,2)", &[100.into(), "0.001".into(), "1,5".into()]),
         ("DECIMAL(4,2) UNSIGNED", &["-0.01".into()]),

@@ -4,11 +4,15 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use binlog_codec::event::Checksum;
+use binlog_codec::replica::Converter;
+use binlog_codec::replica::temporal::Rounding;
 use binlog_codec::write::{Compression, Mask};
 use binlog_codec::{Event, Result, Value, Wrappers, Writer};
 
+use crate::compat::ReplicaArgs;
 use crate::failure::{Failure, Outcome, warn};
-use crate::input::{Input, SchemaArg, Visitor};
+use crate::filter::Notices;
+use crate::input::{Input, SchemaArg, Visitor, read_schema};
 use crate::output::write_to;
 
 #[derive(clap::Args)]
@@ -34,6 +38,15 @@ pub(crate) struct Args {
     /// Put VALUE in this column of every row; NULL is SQL's, and names with dots go in backticks
     #[arg(long, value_name = "DB.TABLE.COLUMN=VALUE", value_parser = assignment)]
     set: Vec<Assignment>,
+    /// Convert to the replica's events and to its column types, given as rows of
+    /// information_schema.COLUMNS; a loss is an error unless --type-conversions has ALL_LOSSY
+    #[arg(long, value_name = "FILE")]
+    target: Option<PathBuf>,
+    #[command(flatten)]
+    replica: ReplicaArgs,
+    /// With ALL_LOSSY, how fractions of a second are lost [default: as on the replica]
+    #[arg(long, ignore_case = true, requires = "target")]
+    rounding: Option<RoundingArg>,
     #[command(flatten)]
     schema: SchemaArg,
     #[command(flatten)]
@@ -44,6 +57,12 @@ pub(crate) struct Args {
 enum ChecksumArg {
     None,
     Crc32,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum RoundingArg {
+    Nearest,
+    Truncate,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -81,6 +100,7 @@ impl Args {
             || self.decompress
             || self.compress
             || !self.set.is_empty()
+            || self.target.is_some()
     }
 
     fn writer<W: Write>(&self, out: W) -> Writer<W> {
@@ -99,6 +119,16 @@ impl Args {
         if self.has_edits() { writer } else { writer.verbatim() }
     }
 
+    fn converter(&self) -> Outcome<Option<Converter>> {
+        let replica = match self.rounding {
+            Some(RoundingArg::Nearest) => self.replica.replica().with_rounding(Rounding::Nearest),
+            Some(RoundingArg::Truncate) => self.replica.replica().with_rounding(Rounding::Truncate),
+            None => self.replica.replica(),
+        };
+        let target = self.target.as_deref().map(read_schema).transpose()?;
+        Ok(target.map(|target| Converter::new(replica, target)))
+    }
+
     fn mask(&self) -> Option<Mask> {
         let add =
             |mask: Mask, Assignment { names: [database, table, column], value }: &Assignment| {
@@ -109,7 +139,8 @@ impl Args {
 }
 
 pub(crate) fn run(args: &Args) -> Outcome {
-    if args.input.files.len() > 1 {
+    let logs = args.input.logs()?;
+    if logs.len() > 1 {
         return Err(Failure::Usage("rewrite takes one log".into()));
     }
     let decoder = args.schema.decoder()?.with_wrappers(if args.has_edits() {
@@ -117,15 +148,20 @@ pub(crate) fn run(args: &Args) -> Outcome {
     } else {
         Wrappers::Keep
     });
-    let inputs = args.input.files.iter().map(PathBuf::as_path).chain(args.schema.path());
+    let converter = args.converter()?;
+    let inputs = args.input.files.iter().chain(&logs).chain(&args.target);
+    let inputs = inputs.map(PathBuf::as_path).chain(args.schema.path());
     write_to(&args.output, inputs, |out| {
         let mut rewriter = Rewriter {
             writer: args.writer(out),
             mask: args.mask(),
+            converter,
+            notices: Notices::default(),
             reencode: args.reencode,
             warned: false,
         };
         args.input.visit(decoder, &mut rewriter)?;
+        rewriter.notices.finish(&args.input.files[0]);
         rewriter
             .mask
             .map_or(Ok(()), Mask::finish)
@@ -137,6 +173,8 @@ pub(crate) fn run(args: &Args) -> Outcome {
 struct Rewriter<W> {
     writer: Writer<W>,
     mask: Option<Mask>,
+    converter: Option<Converter>,
+    notices: Notices,
     reencode: bool,
     warned: bool,
 }
@@ -152,9 +190,15 @@ impl<W: Write> Visitor for Rewriter<W> {
                 ),
             );
         }
+        let mut write = |event: &Event<'_>| {
+            let Some(converter) = &mut self.converter else { return self.writer.write(event) };
+            let notices = converter.apply(event.clone(), |event| self.writer.write(&event))?;
+            self.notices.tell(notices, path);
+            Ok(())
+        };
         match &mut self.mask {
-            Some(mask) => mask.apply(event, |event| self.writer.write(event)),
-            None => self.writer.write(&event),
+            Some(mask) => mask.apply(event, write),
+            None => write(&event),
         }
     }
 }

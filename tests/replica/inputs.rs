@@ -1,14 +1,17 @@
-//! Records, logs and the command.
+//! Records and logs.
 
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::fs::File;
+use std::path::Path;
 
 use binlog_codec::event::{Checksum, Format};
-use binlog_codec::replica::{Filter, NoticeKind};
+use binlog_codec::replica::{Filter, NoticeKind, TypeConversions};
+use binlog_codec::row::Rows;
+use binlog_codec::value::OwnedValue;
 use binlog_codec::{Decoder, Event, Reader, Result, Server};
 use flate2::read::GzDecoder;
 use serde_json::Value as Json;
+
+use crate::support::Case;
 
 pub(crate) fn records(name: &str) -> Vec<Json> {
     let file = File::open(format!("tests/replica/records/{name}.jsonl.gz")).unwrap();
@@ -39,19 +42,11 @@ pub(crate) fn events_of(path: impl AsRef<Path>) -> Vec<Event<'static>> {
     Reader::open(path).unwrap().map(Result::unwrap).collect()
 }
 
-/// The first binary log of each case that has a schema and is not encrypted.
-pub(crate) fn corpus_logs() -> Vec<PathBuf> {
-    let root = std::env::var("BINLOG_CORPUS").unwrap_or("tests/corpus".into());
-    let children = |folder| fs::read_dir(folder).into_iter().flatten().map(|it| it.unwrap().path());
-    let cases = children(PathBuf::from(root)).flat_map(children);
-    let mut logs: Vec<_> = cases
-        .filter(|case| case.join("schema.json").exists() && !case.ends_with("encrypted"))
-        .map(|case| case.join("binlog.000001"))
-        .filter(|log| log.exists())
-        .collect();
-    logs.sort();
-    assert!(logs.len() > 50);
-    logs
+/// The cases that start with a binary log whose events can be read.
+pub(crate) fn binlog_cases() -> Vec<Case> {
+    let mut cases = Case::with_check("rows");
+    cases.retain(|case| case.logs()[0].ends_with("binlog.000001"));
+    cases
 }
 
 pub(crate) fn filtered(
@@ -70,14 +65,23 @@ pub(crate) fn filtered(
     Ok((kept, notices))
 }
 
-pub(crate) struct Ran {
-    pub(crate) code: i32,
-    pub(crate) out: String,
-    pub(crate) err: String,
+pub(crate) fn conversions(mode: &str) -> TypeConversions {
+    let list = match mode {
+        "none" => "",
+        "lossy" => "ALL_LOSSY",
+        "non_lossy" => "ALL_NON_LOSSY",
+        "both" => "ALL_LOSSY,ALL_NON_LOSSY",
+        "both_signs" => "ALL_SIGNED,ALL_UNSIGNED",
+        sign => sign,
+    };
+    list.parse().unwrap()
 }
 
-pub(crate) fn binlog(arguments: &[&str]) -> Ran {
-    let output = Command::new(env!("CARGO_BIN_EXE_binlog")).args(arguments).output().unwrap();
-    let [out, err] = [output.stdout, output.stderr].map(|it| String::from_utf8_lossy(&it).into());
-    Ran { code: output.status.code().unwrap(), out, err }
+/// The after images of the changes.
+pub(crate) fn after_images(rows: &Rows<'_>) -> Vec<Vec<OwnedValue>> {
+    let (mut changes, mut images) = (rows.changes(), Vec::new());
+    while let Some(change) = changes.next_change().unwrap() {
+        images.extend(change.after().map(|row| row.values().iter().map(|&it| it.into()).collect()));
+    }
+    images
 }
