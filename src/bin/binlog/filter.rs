@@ -125,6 +125,10 @@ impl Visitor for Filtered<'_> {
     fn caught_up(&mut self) -> Outcome {
         self.visitor.caught_up()
     }
+
+    fn gap(&mut self) {
+        self.visitor.gap();
+    }
 }
 
 /// Prints notices as warnings, without flooding the terminal.

@@ -101,7 +101,7 @@ impl ColumnCheck {
         let (from, to) = (source.column_type, target.column_type);
         let text = charset(target).filter(|&charset| charset != Charset::BINARY);
         let (room, char_room) = target.capacity();
-        let mut bytes = Cow::Borrowed(logged);
+        let (mut bytes, is_mariadb) = (Cow::Borrowed(logged), self.replica.server.is_mariadb());
         // The replica pads a CHAR as its own column would, and reads it back.
         match (from, text) {
             (ColumnType::Char { .. }, Some(text)) => bytes = without_spaces(logged, text).into(),
@@ -114,8 +114,14 @@ impl ColumnCheck {
             (ColumnType::Char { max_bytes }, ColumnType::Char { .. }) => {
                 self.relation == Relation::Same || char_room >= Some(max_bytes.into())
             }
+            (ColumnType::VarChar { .. }, ColumnType::VarChar { .. }) if is_mariadb => {
+                self.relation != Relation::Narrower
+            }
             _ => self.relation == Relation::Same && !is_blob(from),
         };
+        if let Some(text) = text.filter(|_| is_mariadb && !is_copied) {
+            bytes = with_question_marks(&bytes, text)?.into();
+        }
         let room = room as usize;
         let length = match text {
             Some(text) if is_blob(from) && is_blob(to) => text.valid_prefix(&bytes, usize::MAX),
@@ -175,6 +181,18 @@ pub(super) fn logged_bytes(value: Value<'_>) -> Result<Cow<'_, [u8]>> {
         Value::Inet6(address) => without_trailing_zeros(&address.octets()).to_vec().into(),
         _ => return Err(not_of_source(value)),
     })
+}
+
+/// MariaDB marks each byte that starts no character, where MySQL cuts the text.
+fn with_question_marks(mut bytes: &[u8], charset: Charset) -> Result<Vec<u8>> {
+    let mut out = Vec::new();
+    loop {
+        let (valid, rest) = bytes.split_at(charset.valid_prefix(bytes, usize::MAX));
+        out.extend_from_slice(valid);
+        let Some((_, later)) = rest.split_first() else { return Ok(out) };
+        out.extend_from_slice(&charset.encode("?")?);
+        bytes = later;
+    }
 }
 
 fn without_spaces(mut bytes: &[u8], charset: Charset) -> &[u8] {
