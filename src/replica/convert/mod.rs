@@ -13,7 +13,7 @@ use super::cache::TableCache;
 use super::filter::is_control;
 use super::types::Target;
 use super::{Notice, NoticeKind, Replica, Subject, TableCheck, TypeConversions};
-use crate::event::{Body, Event, TableMapFlags};
+use crate::event::{Body, Event, RowsEvent, RowsFlags, TableMapFlags};
 use crate::table::{Column, Schema, Table};
 use crate::{Error, Result};
 
@@ -50,6 +50,8 @@ pub struct Converter {
     replica: Replica,
     target: Arc<Schema>,
     tables: TableCache<Conversion>,
+    /// The ids that the statement gave to tables with a generated invisible key.
+    keyed: HashSet<u64>,
     dialect: Dialect,
     notices: Notices,
 }
@@ -88,6 +90,7 @@ impl Converter {
             replica,
             target: target.into(),
             tables: TableCache::default(),
+            keyed: HashSet::new(),
             dialect: Dialect::new(replica.server()),
             notices: Notices::default(),
         }
@@ -113,9 +116,14 @@ impl Converter {
 
     fn convert_types(&mut self, event: &mut Event<'_>) -> Result<()> {
         let as_stored = self.replica.conversions().contains(TypeConversions::ALL_LOSSY);
-        if let Some(rows) = event.rows()? {
-            let table = rows.table();
-            let Conversion { check, lossy } = self.conversion(table, false, event)?;
+        if let (Some(rows), Body::Rows(RowsEvent { table_id, flags, .. })) =
+            (event.rows()?, &event.body)
+        {
+            let (table, has_key) = (rows.table(), self.keyed.contains(table_id));
+            if flags.contains(RowsFlags::END_OF_STATEMENT) {
+                self.keyed.clear();
+            }
+            let Conversion { check, lossy } = self.conversion(table, has_key, event)?;
             let mut losses = Vec::new();
             let mut on_loss = |column: &Column, error: Error| {
                 if !as_stored {
@@ -137,6 +145,7 @@ impl Converter {
         match &event.body {
             Body::TableMap(map) => {
                 let has_key = map.flags.contains(TableMapFlags::GENERATED_KEY);
+                self.keyed.extend(has_key.then_some(map.table_id));
                 let check = &self.conversion(map.table(), has_key, event)?.check;
                 let (table, has_key) = (check.converted().clone(), check.has_generated_key());
                 if let Body::TableMap(map) = &mut event.body {

@@ -27,13 +27,14 @@ impl ColumnCheck {
     }
 
     /// Beyond what replicas convert, these hold the same values: a temporal type's formats, a
-    /// compressed string and a plain one, and each vendor's JSON and VECTOR.
+    /// compressed string and a plain one, each vendor's JSON, and every VECTOR.
     pub(super) fn check_convertible(&self) -> Result<()> {
         let (from, to) = (self.source.column_type, self.target.column_type);
         let family = |kind| parts(kind).map(|(family, _)| family);
         let convertible = self.relation != Relation::Unrelated
             || family(from).is_some() && family(from) == family(to)
             || is_compressed(from) && to.is_string()
+            || matches!((from, to), (ColumnType::Vector { .. }, ColumnType::Vector { .. }))
             || self.crosses_vendors();
         match convertible {
             true => Ok(()),
@@ -68,8 +69,7 @@ impl ColumnCheck {
     pub(super) fn keeps_bytes(&self) -> bool {
         let (source, target) = (&self.source, &self.target);
         let kind = source.column_type;
-        kind == target.column_type
-            && (target.nullable || !source.nullable)
+        kind == target.column_type && self.relation == Relation::Same && (target.nullable || !source.nullable)
             && self.value_risk().is_none()
             && (!kind.is_string() || (charset(source), source.disguise) == (charset(target), target.disguise))
             && (!kind.has_labels() || source.labels.is_some())

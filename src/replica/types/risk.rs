@@ -51,8 +51,7 @@ impl ColumnCheck {
                     kind != GeometryType::GEOMETRY && source.geometry_type != Some(kind)
                 })
                 .map(|_| "a geometry of another kind is stored empty"),
-            (Vector { .. }, _) => (source.vector_dimensions > target.vector_dimensions)
-                .then_some("a vector can be longer than the column"),
+
             _ => parts(from)
                 .zip(parts(to))
                 .filter(|((_, digits), (_, room))| digits > room)

@@ -55,6 +55,11 @@ pub(super) fn relation(source: &Column, target: &Column, server: Server) -> Rela
     }
     match (from, to) {
         (Other(_), _) => Relation::Unrelated,
+        (Vector { .. }, Vector { .. })
+            if source.vector_dimensions.is_some_and(|it| Some(it) != target.vector_dimensions) =>
+        {
+            Relation::Unrelated
+        }
         _ if from == to => Relation::Same,
         (VarChar { max_bytes: 0 }, VarChar { .. }) => Relation::Same,
         (Bit { bits: one }, Bit { bits: other })

@@ -50,6 +50,7 @@ impl ColumnCheck {
             (Value::Geometry(_), _) if target.convert(value).is_err() => Geometry(&[]).into(),
             (_, to) if parts(to).is_some() => self.store_temporal(value)?,
             _ if is_same => value,
+            (Value::Vector(_), _) => return target.convert(value),
             (_, ColumnType::Decimal { precision, scale }) => {
                 fitted_decimal(&digits_of(value)?, precision, scale, unsigned)?.into()
             }

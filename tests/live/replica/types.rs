@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use binlog_codec::replica::{ColumnCheck, Replica, Verdict};
 use binlog_codec::table::{Table, TableDef};
-use binlog_codec::{Value, Writer};
+use binlog_codec::{Value, Vendor, Writer};
 
 use super::version_of;
 use crate::server::{Server, installs};
@@ -15,6 +15,7 @@ const FAMILIES: &[(&[&str], &[&str])] = &[
     (&["TINYINT", "TINYINT UNSIGNED", "INT", "BIGINT UNSIGNED"], &["-1", "200", "70000"]),
     (&["DECIMAL(5,2)", "DECIMAL(9,0) UNSIGNED", "FLOAT", "DOUBLE"], &["-2.5", "999.75", "12345"]),
     (&["BIT(3)", "BIT(12)"], &["5", "4000"]),
+    (&["VECTOR(2)", "VECTOR(3)"], &["[1,2]"]),
     (&["DATE", "DATETIME"], &["2024-02-29", "2024-02-29 12:34:56"]),
     (
         &[
@@ -38,7 +39,9 @@ struct Pair {
 
 fn pairs(replica: Replica) -> Vec<Pair> {
     let mut pairs = Vec::new();
-    for (types, values) in FAMILIES {
+    let has_vectors =
+        replica.server().vendor() == Vendor::MySql && replica.server().version().0 >= 9;
+    for (types, values) in FAMILIES.iter().filter(|it| has_vectors || it.0[0] != "VECTOR(2)") {
         for (source, target) in types.iter().flat_map(|one| types.iter().map(move |it| (one, it))) {
             let name = format!("t{}", pairs.len());
             let definition =
@@ -73,6 +76,7 @@ fn predicted(pair: &Pair, text: &str) -> String {
     match pair.check.stored(given.as_value()).unwrap().as_value() {
         Value::Text(text) => hex::encode_upper(text.as_bytes()),
         Value::Binary(binary) => hex::encode_upper(binary.to_bytes()),
+        Value::Vector(vector) => hex::encode_upper(vector.as_bytes()),
         Value::Float(number) => f64::from(number).to_string(),
         Value::Double(number) => number.to_string(),
         other => other.to_text().unwrap().into(),
@@ -83,6 +87,7 @@ fn selection(pair: &Pair) -> String {
     let cell = match pair.check.target().collation() {
         Some(_) => "HEX(c)",
         None if pair.target.starts_with("BIT") => "c + 0",
+        None if pair.target.starts_with("VECTOR") => "HEX(c)",
         None if pair.target == "FLOAT" => "c + 0e0",
         None => "c",
     };
