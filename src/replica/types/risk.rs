@@ -85,12 +85,13 @@ impl ColumnCheck {
         let (from, to) = (source.column_type, target.column_type);
         let (ours, theirs) = (charset(source), charset(target));
         let is_subset = ours == theirs
-            || match (ours, theirs) {
-                (None, _) | (_, Some(Charset::BINARY)) => true,
-                (Some(Charset::ASCII | Charset::UTF8MB3), Some(Charset::UTF8MB4)) => true,
-                (Some(Charset::ASCII), Some(Charset::UTF8MB3 | Charset::LATIN1)) => true,
-                _ => false,
-            };
+            || matches!(
+                (ours, theirs),
+                (None, _)
+                    | (_, Some(Charset::BINARY))
+                    | (Some(Charset::ASCII | Charset::UTF8MB3), Some(Charset::UTF8MB4))
+                    | (Some(Charset::ASCII), Some(Charset::UTF8MB3 | Charset::LATIN1))
+            );
         if !is_subset {
             return Some(
                 "bytes are not transcoded, and can be cut where the target cannot read them",
