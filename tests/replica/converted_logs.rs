@@ -104,7 +104,7 @@ fn every_case_keeps_its_values_on_every_replica() {
             converted += 1;
         }
     }
-    println!("{converted} converted; refused: {refused:#?}");
+
     let is_expected = |it: &String| {
         ["/vector on", "/gtid-tagged on 5.7", "MySQL's XA"].iter().any(|known| it.contains(known))
     };

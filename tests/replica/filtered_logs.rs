@@ -7,7 +7,7 @@ use binlog_codec::replica::{Filter, NoticeKind, Rules};
 use binlog_codec::{Body, Event};
 
 use crate::inputs::{binlog_cases, events_of, filtered, log_of};
-use crate::support::binlog;
+use crate::support::{Case, binlog};
 
 fn kept(rules: Rules, events: &[Event<'static>]) -> Vec<Event<'static>> {
     filtered(Filter::new(rules), events).unwrap().0
@@ -97,6 +97,24 @@ fn the_last_rows_that_are_kept_end_their_statement() {
         }
     }
     assert!(moved > 0);
+}
+
+#[test]
+fn a_statement_goes_on_in_the_next_relay_log() {
+    for name in ["mysql-8.4/relay-log", "mariadb-10.11/relay-log"] {
+        let case = Case::named(name);
+        let logs = Vec::from_iter(case.logs().iter().map(|log| log.display().to_string()));
+        let rows = |flag: &str| {
+            let arguments = ["rows", flag].into_iter().chain(logs.iter().map(String::as_str));
+            let ran = binlog(".", &Vec::from_iter(arguments));
+            assert_eq!(ran.code, 0, "{name}: {}", ran.stderr);
+            String::from_utf8(ran.stdout).unwrap()
+        };
+        let all = rows("--lower-case-table-names=0");
+        assert!(all.contains(r#""db":"corpus""#));
+        assert_eq!(rows("--rewrite-db=corpus->x"), all.replace(r#""db":"corpus""#, r#""db":"x""#));
+        assert_eq!(rows("--replicate-ignore-db=corpus"), "");
+    }
 }
 
 #[test]

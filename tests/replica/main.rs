@@ -5,6 +5,8 @@
 mod commands;
 mod converted_logs;
 mod filtered_logs;
+#[cfg(feature = "arbitrary")]
+mod generated;
 mod inputs;
 mod recorded_filters;
 mod recorded_pairs;

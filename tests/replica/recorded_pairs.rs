@@ -232,7 +232,7 @@ fn exact_values_are_the_sources_or_an_error() {
             kept += 1;
         }
     }
-    println!("{kept} kept, {refused} refused");
+
     assert!(kept > 1000 && refused > 500);
 }
 

@@ -2,7 +2,7 @@
 
 use std::iter::Peekable;
 
-use super::tokens::{Sql, Token};
+use super::tokens::{Token, tokens};
 use crate::event::QueryEvent;
 
 /// Statements about accounts count as writes to these tables of the `mysql` database.
@@ -35,7 +35,7 @@ impl Subject {
     /// assert_eq!(Subject::of(&query), Some(Subject::Tables(vec![(None, "archive".into())])));
     /// ```
     pub fn of(query: &QueryEvent<'_>) -> Option<Self> {
-        Words(Sql::of(query).tokens().peekable()).subject()
+        Words(tokens(query).peekable()).subject()
     }
 
     fn accounts() -> Self {
@@ -48,9 +48,8 @@ pub(super) fn named_database(
     query: &QueryEvent<'_>,
     wanted: impl Fn(&str) -> bool,
 ) -> Option<String> {
-    let sql = Sql::of(query);
-    let is_about_database = Words(sql.tokens().peekable()).subject() == Some(Subject::Database);
-    let mut tokens = sql.tokens().peekable();
+    let is_about_database = Subject::of(query) == Some(Subject::Database);
+    let mut tokens = tokens(query).peekable();
     while let Some(token) = tokens.next() {
         let is_database = is_about_database || tokens.peek() == Some(&Token::Symbol('.'));
         if let Some(name) = token.name().filter(|name| is_database && wanted(name)) {
@@ -164,7 +163,7 @@ mod tests {
             ("/* app */ insert ignore a . `b``c` values ('x')", Some("a/b`c")),
             ("# x\n-- y\nREPLACE LOW_PRIORITY INTO é(a) SELECT 1 FROM u", Some("/é")),
             ("/*!40000 ALTER TABLE `t` DISABLE KEYS */", Some("/t")),
-            ("UPDATE t AS x SET a = 1, b = 2", Some("/t")),
+            ("UPDATE /*+ NO_ICP(u) */ t AS x SET a = 1, b = 2", Some("/t")),
             ("DELETE QUICK FROM t WHERE a IN (1, 2)", Some("/t")),
             (r"LOAD DATA INFILE 'a\' INTO b' IGNORE INTO TABLE `t`", Some("/t")),
             ("DROP /*!40005 TEMPORARY */ TABLE IF EXISTS `a`,d.b", Some("/a d/b")),

@@ -73,6 +73,7 @@ impl ColumnCheck {
             && self.value_risk().is_none()
             && (!kind.is_string() || (charset(source), source.disguise) == (charset(target), target.disguise))
             && (!kind.has_labels() || source.labels.is_some())
+&& source.geometry_type.is_some() == target.geometry_type.is_some()
             // MariaDB's ranges are wider.
             && (parts(kind).is_none() || !self.source_is_mariadb)
     }

@@ -48,7 +48,8 @@ impl ColumnCheck {
             (Geometry { .. }, _) => target
                 .geometry_type
                 .filter(|&kind| {
-                    kind != GeometryType::GEOMETRY && source.geometry_type != Some(kind)
+                    kind != GeometryType::GEOMETRY
+                        && source.geometry_type.is_some_and(|it| it != kind)
                 })
                 .map(|_| "a geometry of another kind is stored empty"),
 
