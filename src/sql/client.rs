@@ -48,7 +48,7 @@ impl<'a> Passage<'a> {
         }
         let mut words = syntax.tokens(text).filter(|(token, _)| *token == Token::Word);
         let first = words.next().unwrap_or((Token::Word, b"")).1;
-        passage.starts_with_verb = is_among(first, VERBS);
+        passage.starts_with_verb = is_among(first, VERBS) || is_simple_use(text);
         passage.prepared =
             passage.risk != Risk::None && can_be_prepared(first, words.map(|(_, word)| word));
         if passage.risk == Risk::Misread && !passage.prepared {
@@ -139,6 +139,12 @@ impl<'a> Passage<'a> {
         }
         out.len() - start
     }
+}
+
+/// The client runs `USE` itself, and has rules of its own for odd names.
+fn is_simple_use(text: &[u8]) -> bool {
+    let name = text.strip_prefix(b"USE `").and_then(|rest| rest.strip_suffix(b"`"));
+    name.is_some_and(|name| name.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_'))
 }
 
 pub(crate) fn is_among(word: &[u8], words: &str) -> bool {

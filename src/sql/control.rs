@@ -207,6 +207,10 @@ impl<W: Write> Script<W> {
                 // CREATE TABLE ... SELECT has committed, and its rows are yet to come.
                 if creates && self.plain && self.is_started() {
                     self.start();
+                } else if creates && self.carried.origin.is_some() && self.is_started() {
+                    let cause = "MariaDB gives CREATE TABLE ... SELECT a second GTID when a client \
+                        replays it, so gtid_strict_mode would refuse the next transaction";
+                    self.warn(event, cause);
                 }
             }
         }

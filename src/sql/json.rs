@@ -4,7 +4,7 @@
 //! DECIMAL would become a DOUBLE, and a date a string. Such a document is written twice, in
 //! comments that only one vendor runs.
 
-use super::literal::{put_bytes, put_double, put_text};
+use super::literal::{put_double, put_introduced, put_text};
 use crate::Result;
 use crate::charset::Charset;
 use crate::json::{DiffOperation, Json, JsonDiffs, JsonValue, Node, Step};
@@ -89,7 +89,7 @@ fn put_step(step: Step<'_>, out: &mut Vec<u8>) -> Result<()> {
         Node::String(text) => put_text(text, Charset::UTF8MB4, out),
         Node::Array(_) => out.put(b"JSON_ARRAY("),
         Node::Object(_) => out.put(b"JSON_OBJECT("),
-        Node::Opaque(VARCHAR, bytes) => put_bytes(bytes, out),
+        Node::Opaque(VARCHAR, bytes) => put_introduced(bytes, Charset::BINARY, out),
         // Only a column gives the other types, so these become the strings that they print as.
         Node::Opaque(code, bytes) => {
             let alone = JsonValue::Opaque(code, bytes.to_vec()).to_bytes()?;

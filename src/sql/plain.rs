@@ -215,6 +215,10 @@ fn put_exact_match(column: &Column, value: &Value<'_>, out: &mut Vec<u8>) -> Res
             let charset = charset_name(charset_of(text.collation())?);
             put_wrapped("CAST(CONVERT(", column, &format!(" USING {charset}) AS BINARY)"), out)?;
         }
+        // A vector takes no operator.
+        Value::Null if matches!(column.column_type(), ColumnType::Vector { .. }) => {
+            put_wrapped("CAST(", column, " AS BINARY)", out)?;
+        }
         Value::RawString(_) | Value::Geometry(_) | Value::Vector(_) => {
             put_wrapped("CAST(", column, " AS BINARY)", out)?;
         }

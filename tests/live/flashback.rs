@@ -7,7 +7,7 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use crate::server::{Server, installs};
 use crate::sql::support::{
-    Contents, apply, assert_holds, contents, keep_logs, schema_file, script, wipe,
+    Contents, apply, assert_holds, contents, keep_logs, replay, schema_file, script, wipe,
 };
 
 /// Types that every server has, with values at their edges, between bars. Some differ only in ways
@@ -46,12 +46,12 @@ const COLUMNS: &[(&str, &str)] = &[
     ("LONGBLOB", "''|'a'|'A'|REPEAT(X'00ff', 5000)"),
     ("ENUM('2', '1', '', 'a,b')", "1|2|3|4|'invalid'"),
     ("GEOMETRY", "POINT(1, 2)|POINT(1e-300, -0.5)|LINESTRING(POINT(0, 0), POINT(1, 1))"),
-    ("JSON", r#"'1'|'1.0'|'null'|'"a\\\\"'|'{"a": [1, {"b": "*/"}], "c": 2}'"#),
+    ("JSON", r#"'1'|'1.5'|'null'|'"a\\\\"'|'{"a": [1, {"b": "*/"}], "c": 2}'"#),
 ];
 
 const MYSQL_JSON: &str = "JSON_ARRAY(1.50, DATE '2024-02-29', TIME '-01:00:00', X'cafe', NULL)\
     |JSON_OBJECT('a', CAST(1 AS UNSIGNED), 'c', 0.1e0 + 0.2e0, '*/', 1 << 40)\
-    |CAST(1.0 AS JSON)|CAST(1e0 / 7e22 AS JSON)|'[]'";
+    |CAST(1.0 AS JSON)|CAST(1e0 / 7e22 AS JSON)|'[]'|'1'|'1.0'";
 const TABLES: [&str; 3] = ["keyed", "keyless", "plain"];
 
 struct Workload {
@@ -204,6 +204,40 @@ fn undo_a_random_workload(server: &Server) {
     }
 }
 
+/// Whether or not the log holds the cascades, they happen once.
+fn follow_foreign_keys(server: &Server) {
+    wipe(server);
+    server.execute(
+        "CREATE DATABASE w; USE w; CREATE TABLE parent (id INT PRIMARY KEY);
+         CREATE TABLE child (id INT PRIMARY KEY, parent INT,
+             FOREIGN KEY (parent) REFERENCES parent (id) ON UPDATE CASCADE ON DELETE CASCADE);
+         INSERT INTO parent VALUES (1), (2); INSERT INTO child VALUES (1, 1), (2, 2);
+         FLUSH BINARY LOGS;
+         UPDATE parent SET id = 3 WHERE id = 1; DELETE FROM parent WHERE id = 2;",
+    );
+    let (after, schema, logs) = (contents(server), schema_file(server), keep_logs(server, "keys"));
+    let undo_log = server.home().join("undo");
+    script(&["flashback", "-o", undo_log.to_str().unwrap()], &logs[1..]);
+    let undo_sql = script(&["flashback", "--schema", &schema], &logs[1..]);
+    for (mode, undo) in [
+        (&["sql"][..], script(&["sql"], &[undo_log])),
+        (&["sql", "--plain", "--schema", &schema], undo_sql),
+    ] {
+        wipe(server);
+        apply(server, &[], &script(mode, &logs));
+        assert_holds(server, &after, "with cascades");
+        apply(server, &[], &undo);
+        let children =
+            server.value("SELECT GROUP_CONCAT(id, ':', parent ORDER BY id) FROM w.child");
+        let is_logged = server.install.is_mysql_from((9, 6, 0));
+        assert_eq!(children, if is_logged { "1:1,2:2" } else { "1:1" });
+        assert_eq!(server.value("SELECT SUM(id) FROM w.parent"), "3");
+    }
+    // Only a BINLOG statement notices that its row is gone.
+    server.execute("DELETE FROM w.parent");
+    assert_eq!(replay(server, &[], &script(&["sql", "--skip-gtids"], &logs[1..])).len(), 1);
+}
+
 /// The plain script of a workload, with what it leaves.
 fn record_a_portable_workload(server: &Server) -> (Vec<u8>, Contents) {
     wipe(server);
@@ -228,6 +262,7 @@ fn flashback_restores_every_table_and_plain_sql_crosses_vendors() {
         let server = launch.start();
         server.execute("CREATE USER clerk@localhost; GRANT ALL ON w.* TO clerk@localhost");
         undo_a_random_workload(&server);
+        follow_foreign_keys(&server);
         let recorded = record_a_portable_workload(&server);
         servers.push((server, recorded));
     }

@@ -14,7 +14,9 @@ fn cases(server: &Server) -> Vec<Case> {
     let folder = format!("{vendor}-{major}.{minor}/");
     // Neither program can read an encrypted log.
     let is_own = |case: &Case| case.name.starts_with(&folder) && !case.name.ends_with("encrypted");
-    Case::all().into_iter().filter(is_own).collect()
+    let cases: Vec<Case> = Case::all().into_iter().filter(is_own).collect();
+    assert!(!cases.is_empty(), "the corpus has no folder {folder}");
+    cases
 }
 
 fn error_codes(errors: &[String]) -> Vec<&str> {
