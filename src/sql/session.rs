@@ -76,7 +76,9 @@ impl Settings {
                 StatusVar::TimeNames(id) => locale = id,
                 StatusVar::DatabaseCollation(collation) => database = Some(collation),
                 StatusVar::ExplicitTimestampDefaults(on) => {
-                    settings.set_if("!50700", "explicit_defaults_for_timestamp", on);
+                    // Before 8.0.18 it needs a privilege.
+                    let guard = if portable { "!80018" } else { "!50700" };
+                    settings.set_if(guard, "explicit_defaults_for_timestamp", on);
                 }
                 StatusVar::DefaultUtf8mb4Collation(Collation(id)) if !portable => {
                     settings.set_if("!80011", "default_collation_for_utf8mb4", id);

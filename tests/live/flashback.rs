@@ -7,7 +7,7 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use crate::server::{Server, installs};
 use crate::sql::support::{
-    Contents, apply, assert_holds, contents, keep_logs, replay, schema_file, script, wipe,
+    Contents, apply, assert_holds, binlog, contents, keep_logs, replay, schema_file, script, wipe,
 };
 
 /// Types that every server has, with values at their edges, between bars. Some differ only in ways
@@ -238,6 +238,18 @@ fn follow_foreign_keys(server: &Server) {
     assert_eq!(replay(server, &[], &script(&["sql", "--skip-gtids"], &logs[1..])).len(), 1);
 }
 
+/// Plain SQL cannot write history, so it must not pretend to.
+fn refuse_versioned_tables(server: &Server) {
+    wipe(server);
+    server.execute(
+        "CREATE DATABASE w; CREATE TABLE w.t (id INT PRIMARY KEY) WITH SYSTEM VERSIONING;
+         INSERT INTO w.t VALUES (1); DELETE FROM w.t;",
+    );
+    let flags = ["sql", "--plain", "--schema", &schema_file(server)];
+    let refused = binlog(&flags, &server.flush_logs());
+    assert!(String::from_utf8_lossy(&refused.stderr).contains("system-versioned"), "{refused:?}");
+}
+
 /// The plain script of a workload, with what it leaves.
 fn record_a_portable_workload(server: &Server) -> (Vec<u8>, Contents) {
     wipe(server);
@@ -263,6 +275,9 @@ fn flashback_restores_every_table_and_plain_sql_crosses_vendors() {
         server.execute("CREATE USER clerk@localhost; GRANT ALL ON w.* TO clerk@localhost");
         undo_a_random_workload(&server);
         follow_foreign_keys(&server);
+        if install.is_mariadb {
+            refuse_versioned_tables(&server);
+        }
         let recorded = record_a_portable_workload(&server);
         servers.push((server, recorded));
     }
