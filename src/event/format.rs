@@ -64,7 +64,8 @@ impl Format {
 pub struct FormatDescriptionEvent<'a> {
     /// 4, from MySQL 5.0 on.
     pub binlog_version: u16,
-    /// Such as `8.4.2` or `10.11.19-MariaDB-log`. At most 50 bytes.
+    /// Such as `8.4.2` or `10.11.19-MariaDB-log`. At most 50 bytes. MariaDB can be told to give any
+    /// text here, so ask [`format`](Self::format) for the server.
     pub server_version: Bytes<'a>,
     /// When the server started, in the first log after that; otherwise 0.
     pub created: u32,
@@ -96,7 +97,7 @@ impl<'a> FormatDescriptionEvent<'a> {
     /// # Errors
     /// If the version cannot be read, or the layout or checksum is one that no server writes.
     pub fn format(&self) -> Result<Format> {
-        let server = server_of(&self.server_version)?;
+        let server = server_of(&self.server_version, &self.post_header_lengths)?;
         if self.checksum.is_some() != server.knows_checksums() {
             return Err(Error::invalid(format!(
                 "the checksum field does not suit server {server}"
@@ -126,7 +127,9 @@ impl<'a> FormatDescriptionEvent<'a> {
     pub(crate) fn parse(input: &'a [u8]) -> Parsed<'a, Self> {
         let (input, (start, header_len)) = (StartV3Event::parse, le_u8).parse(input)?;
         ensure(header_len == 19, "events with a header of other than 19 bytes cannot be read")?;
-        let Ok(server) = server_of(&start.server_version) else { return fail(UNREADABLE_VERSION) };
+        let Ok(server) = server_of(&start.server_version, input) else {
+            return fail(UNREADABLE_VERSION);
+        };
         let (lengths, checksum, rest) = match input.split_last_chunk::<{ 1 + CHECKSUM_LEN }>() {
             _ if !server.knows_checksums() => (input, None, &[][..]),
             Some((lengths, tail)) => (lengths, Some(Checksum(tail[0])), &tail[1..]),
@@ -158,10 +161,19 @@ impl<'a> FormatDescriptionEvent<'a> {
 
 const UNREADABLE_VERSION: &str = "the server's version does not start with three numbers";
 
-fn server_of(version: &[u8]) -> Result<Server> {
+/// MariaDB's `version` option puts any text in place of the version. Its own event types still show
+/// the vendor, on which the meaning of a table map depends, and the least version that has them.
+fn server_of(version: &[u8], post_header_lengths: &[u8]) -> Result<Server> {
     let text = version.split(|&byte| byte == 0).next().unwrap_or_default();
-    Server::from_banner(&String::from_utf8_lossy(text))
-        .ok_or_else(|| Error::malformed(UNREADABLE_VERSION))
+    let stated = Server::from_banner(&String::from_utf8_lossy(text));
+    let length = |of: EventType| post_header_lengths.get(usize::from(of.0) - 1).copied();
+    if length(EventType::MARIA_GTID) == Some(19) && length(EventType::COMPRESSED_QUERY) == Some(13)
+    {
+        let credible = stated.map(Server::version).filter(|&version| version >= (10, 0, 0));
+        let (major, minor, patch) = credible.unwrap_or((10, 2, 3));
+        return Ok(Server::mariadb(major, minor, patch));
+    }
+    stated.ok_or_else(|| Error::malformed(UNREADABLE_VERSION))
 }
 
 fn put_start(
@@ -179,7 +191,9 @@ fn put_start(
 fn post_header_lengths(server: Server) -> Vec<u8> {
     let (maria, from) = (server.is_mariadb(), |major, minor| server.is_mysql_from(major, minor, 0));
     let types: u8 = match () {
-        () if maria => 171,
+        () if maria && server.version() >= (10, 2, 3) => 171,
+        () if maria && server.version() >= (10, 0, 2) => 163,
+        () if maria => 160,
         () if from(8, 3) => 42,
         () if from(8, 0) => 41,
         () => 38,
@@ -235,7 +249,7 @@ impl<'a> StartV3Event<'a> {
         }
         Ok(Format {
             query_has_status: false,
-            ..Format::new(server_of(&self.server_version)?, Checksum::NONE)
+            ..Format::new(server_of(&self.server_version, &[])?, Checksum::NONE)
         })
     }
 

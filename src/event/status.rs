@@ -64,7 +64,8 @@ pub enum StatusVar<'a> {
     RequirePrimaryKey(u8),
     /// MySQL: `default_table_encryption`.
     DefaultTableEncryption(u8),
-    /// MySQL: `enable_cascade_triggers`.
+    /// MySQL from 9.7: `enable_cascade_triggers`. Percona Server 8 has this code for
+    /// `binlog_ddl_skip_rewrite`.
     CascadeTriggers(u8),
     /// MariaDB: the fraction of its start time.
     MariaMicroseconds(u32),

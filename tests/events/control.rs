@@ -1,5 +1,7 @@
 //! Events about the log, the stream and the group.
 
+use binlog_codec::charset::Collation;
+
 use super::*;
 
 #[test]
@@ -26,6 +28,38 @@ fn a_description_from_before_checksums_has_no_tail_and_sets_the_layout() {
     assert_eq!((rows.table_id, rows.rows.table().name()), (5, "t"));
     assert_eq!(rows.rows.validate().unwrap(), 1);
     assert_eq!(events[3].body, RotateEvent::new("next").into());
+}
+
+#[test]
+fn mariadb_is_known_by_its_event_types_whatever_version_it_claims() {
+    let lengths = FormatDescriptionEvent::new(MARIADB, Checksum::CRC32).post_header_lengths;
+    let least = Server::mariadb(10, 2, 3);
+    for (claim, server) in [
+        ("5.7.44-log", least),
+        ("5.5.5", least),
+        ("8.0.36-MariaDB", least),
+        ("hidden", least),
+        ("10.11.19", MARIADB),
+    ] {
+        // Only MariaDB gives a POINT a collation, here binary before latin1.
+        let columns: &[u8] = &[2, 255, 15, 3, 4, 3, 0, 0];
+        let events = read_log(&[
+            sealed(15, &[&[4, 0], &padded(claim, 50), &[0; 4], &[19], &lengths, &[1]]),
+            sealed(19, &[&[5, 0, 0, 0, 0, 0, 1, 0], b"\x01d\0\x01t\0", columns, &[3, 2, 63, 8]]),
+        ]);
+        let Body::TableMap(map) = &events[1].body else { panic!() };
+        assert_eq!(map.table().server(), server, "{claim}");
+        assert_eq!(map.table().columns()[1].collation(), Some(Collation::LATIN1_SWEDISH_CI));
+    }
+}
+
+#[test]
+fn a_description_that_is_built_names_its_server() {
+    let old = [Server::mariadb(5, 2, 14), Server::mariadb(5, 5, 68), Server::mariadb(10, 1, 48)];
+    for server in old.into_iter().chain([MARIADB, MYSQL, Server::mysql(5, 5, 62)]) {
+        let format = FormatDescriptionEvent::new(server, Checksum::NONE).format().unwrap();
+        assert_eq!(format.server(), server);
+    }
 }
 
 #[test]
