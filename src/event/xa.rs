@@ -32,7 +32,8 @@ impl XidEvent {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct XaId<'a> {
-    /// The format of the other two parts.
+    /// The format of the other two parts. In SQL it is unsigned, and MySQL takes ids from 2³¹ up,
+    /// which are negative here.
     pub format_id: i32,
     /// The global transaction id, at most 64 bytes.
     pub gtrid: Bytes<'a>,
@@ -79,7 +80,7 @@ impl fmt::Display for XaId<'_> {
             "X'{}',X'{}',{}",
             hex::encode(&self.gtrid),
             hex::encode(&self.bqual),
-            self.format_id
+            self.format_id.cast_unsigned()
         )
     }
 }

@@ -99,6 +99,13 @@ fn a_mariadb_gtid_has_the_fields_that_its_flags_announce() {
 }
 
 #[test]
+fn a_large_xa_format_id_prints_as_mysql_spells_it() {
+    let event = round_trip(MYSQL, 38, &[&[0], &[0xff; 4], &[1, 0, 0, 0], &[0; 4], b"b"]);
+    let Body::XaPrepare(prepare) = event.body else { panic!() };
+    assert_eq!(prepare.id.to_string(), "X'62',X'',4294967295");
+}
+
+#[test]
 fn a_mariadb_gtid_keeps_the_padding_of_a_large_transaction() {
     let event = round_trip(MARIADB, 162, &[&8u64.to_le_bytes(), &[3, 0, 0, 0], &[0], &[0; 3725]]);
     assert_eq!(event.body, MariaGtidEvent::new(3, 8).into());
