@@ -84,6 +84,9 @@ event_types! {
 }
 
 impl EventType {
+    /// With `encrypt_binlog`, Percona Server 5.7 encrypts the events after this one.
+    pub(crate) const PERCONA_ENCRYPTION: Self = Self(159);
+
     /// Rows events come in runs of three codes: write, update, delete.
     #[inline]
     pub(crate) fn for_operation(self, operation: Operation) -> Self {

@@ -165,6 +165,9 @@ impl<'a> Event<'a> {
                 return event.rows.table().check().map_err(|error| self.locate(error));
             }
             Body::Unknown(_) if self.header.flags.contains(EventFlags::IGNORABLE) => return Ok(()),
+            Body::Unknown(event) if event.event_type == EventType::PERCONA_ENCRYPTION => {
+                return Err(self.locate(encrypted()));
+            }
             Body::Unknown(event) if event.event_type.name().is_none() => {
                 format!(
                     "event type {} is unknown and not ignorable, so it may hold rows",
@@ -213,4 +216,8 @@ impl<'a> Event<'a> {
     pub(crate) fn locate(&self, error: Error) -> Error {
         error.at(self.offset()).in_event(self.event_type().name())
     }
+}
+
+pub(crate) fn encrypted() -> Error {
+    Error::new(ErrorKind::Encrypted, "the log is encrypted; read it through its server")
 }

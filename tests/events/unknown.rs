@@ -14,6 +14,12 @@ fn every_type_without_a_name_keeps_its_code_and_bytes() {
 }
 
 #[test]
+fn the_start_of_encryption_in_percona_5_7_is_reported_as_that() {
+    let start = round_trip(Server::MYSQL_5_7, 159, &[&[1], &[1, 0, 0, 0], b"twelve bytes"]);
+    assert_eq!(start.rows().unwrap_err().kind(), ErrorKind::Encrypted);
+}
+
+#[test]
 fn bytes_after_the_last_known_field_are_kept() {
     let word: &[u8] = &[1, 0, 0, 0, 0, 0, 0, 0];
     let id: &[u8] = &[6, 0, 0, 0];
