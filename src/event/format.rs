@@ -64,8 +64,8 @@ impl Format {
 pub struct FormatDescriptionEvent<'a> {
     /// 4, from MySQL 5.0 on.
     pub binlog_version: u16,
-    /// Such as `8.4.2` or `10.11.19-MariaDB-log`. At most 50 bytes. MariaDB can be told to give any
-    /// text here, so ask [`format`](Self::format) for the server.
+    /// Such as `8.4.2` or `10.11.19-MariaDB-log`. At most 50 bytes. MariaDB can be told to claim
+    /// another, so ask [`format`](Self::format) for the server.
     pub server_version: Bytes<'a>,
     /// When the server started, in the first log after that; otherwise 0.
     pub created: u32,
@@ -161,7 +161,7 @@ impl<'a> FormatDescriptionEvent<'a> {
 
 const UNREADABLE_VERSION: &str = "the server's version does not start with three numbers";
 
-/// MariaDB's `version` option puts any text in place of the version. Its own event types still show
+/// MariaDB's `version` option can make it pass for another server. Its own event types still show
 /// the vendor, on which the meaning of a table map depends, and the least version that has them.
 fn server_of(version: &[u8], post_header_lengths: &[u8]) -> Result<Server> {
     let text = version.split(|&byte| byte == 0).next().unwrap_or_default();

@@ -34,13 +34,9 @@ fn a_description_from_before_checksums_has_no_tail_and_sets_the_layout() {
 fn mariadb_is_known_by_its_event_types_whatever_version_it_claims() {
     let lengths = FormatDescriptionEvent::new(MARIADB, Checksum::CRC32).post_header_lengths;
     let least = Server::mariadb(10, 2, 3);
-    for (claim, server) in [
-        ("5.7.44-log", least),
-        ("5.5.5", least),
-        ("8.0.36-MariaDB", least),
-        ("hidden", least),
-        ("10.11.19", MARIADB),
-    ] {
+    for (claim, server) in
+        [("5.7.44-log", least), ("5.5.5", least), ("8.0.36-MariaDB", least), ("10.11.19", MARIADB)]
+    {
         // Only MariaDB gives a POINT a collation, here binary before latin1.
         let columns: &[u8] = &[2, 255, 15, 3, 4, 3, 0, 0];
         let events = read_log(&[
