@@ -3,9 +3,25 @@
 #![no_main]
 
 use binlog_codec::{Reader, Wrappers, Writer};
-use binlog_codec_fuzz::{consume_event, decoder};
+use binlog_codec_fuzz::{consume_event, decoder, limits};
+
+/// Meets every limit, asks again after errors, and jumps to where the last two bytes say.
+fn read_stubbornly(log: &[u8]) {
+    let mut tight = limits();
+    (tight.max_event_size, tight.max_expanded_size, tight.max_table_memory) = (900, 700, 30_000);
+    (tight.max_columns, tight.max_json_depth) = (12, 2);
+    let mut reader = Reader::from_slice(log).with_decoder(decoder().with_limits(tight));
+    for turn in 0..60 {
+        if let (40, Some(offset)) = (turn, log.last_chunk()) {
+            let _ = reader.seek(u16::from_le_bytes(*offset).into());
+        }
+        let _ = reader.advance();
+        let _ = reader.event().and_then(|event| event.rows()?.map_or(Ok(0), |rows| rows.validate()));
+    }
+}
 
 libfuzzer_sys::fuzz_target!(|log: &[u8]| {
+    read_stubbornly(log);
     let mut reader = Reader::from_slice(log).with_decoder(decoder().with_wrappers(Wrappers::Both));
     let mut writer = Writer::new(Vec::new());
     loop {
