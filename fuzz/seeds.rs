@@ -141,7 +141,7 @@ impl Seeds {
         Ok(())
     }
 
-    /// The fixtures lack some types of event, and their cells are not stored apart.
+    /// The fixtures lack some types of event and column, and their cells are not stored apart.
     fn add_generated(&mut self) -> Outcome {
         let noise: Vec<_> = (0..100_000u32)
             .flat_map(|n| {
@@ -159,11 +159,17 @@ impl Seeds {
             event.set_v2(false);
             let cell = &encoded(&Event::new(event), server)?[HEADER_LEN + 11..];
             self.add("value", choice[0], &[&choice, cell])?;
+            self.add("replica", choice[0], &[&[choice[0], 1, choice[0], 10, 2], &choice, cell])?;
             self.add(
                 "value",
                 choice[0],
                 &[&choice, value.as_value().to_text().unwrap_or_default().as_bytes()],
             )?;
+        }
+        for (number, server) in (0..40).zip(SERVERS.into_iter().cycle()) {
+            let mut input = Unstructured::new(&noise[number * 400..][..400]);
+            let log = Generator::new(&mut input, server).log()?;
+            self.add("transactions", number, &[log.as_bytes()])?;
         }
         for _ in 0..600 {
             let event = Generator::new(&mut input, SERVERS[0]).event()?;

@@ -16,7 +16,8 @@ fn read_stubbornly(log: &[u8]) {
             let _ = reader.seek(u16::from_le_bytes(*offset).into());
         }
         let _ = reader.advance();
-        let _ = reader.event().and_then(|event| event.rows()?.map_or(Ok(0), |rows| rows.validate()));
+        let _ =
+            reader.event().and_then(|event| event.rows()?.map_or(Ok(0), |rows| rows.validate()));
     }
 }
 

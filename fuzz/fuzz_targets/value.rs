@@ -3,24 +3,14 @@
 
 #![no_main]
 
-use binlog_codec::event::{Checksum, EventType, Format, TableMapEvent};
-use binlog_codec::table::Schema;
-use binlog_codec::{Encoder, Event};
-use binlog_codec_fuzz::{consume_events, decoder, frame, one_column};
-
-/// Table 1, the end of a statement, one column that is logged and not NULL.
-const BEFORE_THE_CELL: &[u8] = &[1, 0, 0, 0, 0, 0, 1, 0, 1, 1, 0];
+use binlog_codec_fuzz::{consume_events, insert, one_column};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((choice, cell)) = input.split_first_chunk() else { return };
     let Some((server, definition)) = one_column(*choice) else { return };
     let Ok(table) = definition.build(server) else { return };
-    let format = Format::new(server, Checksum::NONE);
-    let mut events = Vec::new();
-    Encoder::new(format).encode(&Event::new(TableMapEvent::new(1, &table)), &mut events).unwrap();
-    events.extend(frame(EventType::WRITE_ROWS_V1, &[BEFORE_THE_CELL, cell].concat()));
-    let schema = Schema::from_iter([definition]);
-    consume_events(&events, decoder().with_format(format).with_schema(schema));
+    let (events, decoder) = insert(definition, &table, cell);
+    consume_events(&events, decoder);
 
     let column = &table.columns()[0];
     let _ = column.convert(cell);

@@ -5,7 +5,7 @@ mod consume;
 
 use binlog_codec::event::{Checksum, EventFlags, EventType, Format};
 use binlog_codec::{Decoder, Encoder, Event, Limits, Reader, Server, Value, Wrappers};
-pub use cell::one_column;
+pub use cell::{insert, one_column};
 pub use consume::{commit, consume_event, consume_json};
 
 /// The first byte of some inputs chooses among these.
