@@ -221,6 +221,24 @@ fn rows_after_damage_do_not_take_an_earlier_gtid() {
 }
 
 #[test]
+fn a_salvaged_log_is_written_with_an_incident_at_each_loss() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut log = long_log();
+    log[5000] ^= 1;
+    fs::write(folder.path().join("log"), &log[..20_000]).unwrap();
+    for edit in ["--decompress", "--compress"] {
+        let rewrite = binlog(&folder, &["rewrite", "--skip-damaged", edit, "log", "-o", "out"]);
+        assert_ends(&rewrite, 1, &["checksum", "truncated", "skipped: 2"]);
+        let rows = binlog(&folder, &["rows", "out"]);
+        assert_eq!((rows.code, rows.stderr.matches("incident").count()), (0, 2));
+        assert_eq!(
+            rows.lines().len(),
+            binlog(&folder, &["rows", "--skip-damaged", "log"]).lines().len()
+        );
+    }
+}
+
+#[test]
 fn pipes_work_at_both_ends() {
     let mut child = Command::new(env!("CARGO_BIN_EXE_binlog"))
         .args(["rows", "-"])

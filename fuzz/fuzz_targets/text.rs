@@ -34,5 +34,5 @@ fn confined(index: &[u8]) -> Vec<u8> {
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     build_and_match(&String::from_utf8_lossy(input));
-    parse_index(&confined(input), Path::new("no-such-folder"));
+    parse_index(&String::from_utf8_lossy(&confined(input)), Path::new("no-such-folder"));
 });

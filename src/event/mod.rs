@@ -12,6 +12,7 @@ mod format;
 mod group;
 mod gtid;
 mod header;
+mod identity;
 mod load;
 mod maria;
 mod old_load;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::{Gtid, GtidSet, MariaGtid, MariaGtidState};
-use crate::{Body, Error, Event, Result};
+use crate::{Error, Result};
 
 /// A GTID of either vendor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -14,18 +14,6 @@ pub enum AnyGtid {
     MySql(Gtid),
     /// MariaDB's.
     MariaDb(MariaGtid),
-}
-
-impl AnyGtid {
-    /// The GTID that an event gives to the transaction that it starts, if any.
-    #[inline]
-    pub fn of(event: &Event<'_>) -> Option<Self> {
-        match &event.body {
-            Body::Gtid(start) => start.gtid.map(Self::MySql),
-            Body::MariaGtid(start) => Some(Self::MariaDb(start.gtid(&event.header))),
-            _ => None,
-        }
-    }
 }
 
 impl fmt::Display for AnyGtid {
@@ -84,23 +72,6 @@ impl AnyGtidSet {
     pub fn is_subset(&self, other: &Self) -> bool {
         self.mysql.is_subset(&other.mysql)
             && self.mariadb.iter().all(|gtid| other.mariadb.contains(&gtid))
-    }
-
-    /// Adds what a file's first events say came before it, and returns whether this is such an
-    /// event. No domain moves back, since a resumed stream starts with an older list.
-    pub(crate) fn add_previous(&mut self, event: &Event<'_>) -> bool {
-        match &event.body {
-            Body::PreviousGtids(previous) => self.mysql.add_all(&previous.gtids),
-            Body::GtidList(list) => {
-                for gtid in MariaGtidState::from_iter(list.gtids.iter().copied()).iter() {
-                    if !self.mariadb.contains(&gtid) {
-                        self.mariadb.insert(gtid);
-                    }
-                }
-            }
-            _ => return false,
-        }
-        true
     }
 }
 

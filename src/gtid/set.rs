@@ -75,7 +75,7 @@ impl GtidSet {
         union
     }
 
-    pub(super) fn add_all(&mut self, other: &Self) {
+    pub(crate) fn add_all(&mut self, other: &Self) {
         for (source, first, last) in other.intervals() {
             self.add(source, first, last);
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::Selection;
 use super::name::follows;
 use crate::event::EventFlags;
-use crate::gtid::{AnyGtid, AnyGtidSet};
+use crate::gtid::AnyGtidSet;
 use crate::{Body, Reader};
 
 /// What a binary log says before its first transaction.
@@ -25,12 +25,12 @@ impl Head {
             let Some(event) = reader.next_event().ok()? else { break false };
             match &event.body {
                 _ if event.header.flags.contains(EventFlags::RELAY_LOG) => return None,
-                _ if previous.add_previous(&event) => is_stated = true,
+                _ if event.add_previous_gtids(&mut previous) => is_stated = true,
                 Body::FormatDescription(_)
                 | Body::BinlogCheckpoint(_)
                 | Body::Rotate(_)
                 | Body::Stop(_) => {}
-                _ => break AnyGtid::of(&event).is_none(),
+                _ => break event.gtid().is_none(),
             }
         };
         is_stated.then_some(Self { previous, is_anonymous })

@@ -26,20 +26,19 @@ pub(super) fn read(path: &Path) -> Result<Option<Vec<PathBuf>>> {
     let is_log_name =
         |entry: &str| !entry.contains(char::is_control) && Numbered::of(base_name(entry)).is_some();
     if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("index"))
-        && !entries(&text(&sample)).next().is_some_and(is_log_name)
+        && !entries(&String::from_utf8_lossy(&sample)).next().is_some_and(is_log_name)
     {
         return Ok(None);
     }
-    let logs = parse_index(&fs::read(path)?, path.parent().unwrap_or(Path::new("")));
+    let logs = parse_index(&fs::read_to_string(path)?, path.parent().unwrap_or(Path::new("")));
     if logs.is_empty() { Err(Error::invalid("the index lists no logs")) } else { Ok(Some(logs)) }
 }
 
-/// The logs that an index lists, given its bytes and the folder that it is in.
+/// The logs that an index lists, given its text and the folder that it is in.
 ///
 /// An index often travels with its logs, and then names folders of another machine. So the entries
 /// of a folder are looked for beside the index first, and otherwise where they say.
-pub fn parse_index(index: &[u8], folder: &Path) -> Vec<PathBuf> {
-    let text = text(index);
+pub fn parse_index(text: &str, folder: &Path) -> Vec<PathBuf> {
     let parts = |entry| {
         let name = base_name(entry);
         (&entry[..entry.len() - name.len()], name)
@@ -50,7 +49,7 @@ pub fn parse_index(index: &[u8], folder: &Path) -> Vec<PathBuf> {
     };
     // A folder's entries stay together, so that no log of another server can fill a gap.
     let places_with = |exists: &dyn Fn((&str, &str)) -> bool| -> HashSet<&str> {
-        entries(&text).map(parts).filter(|&entry| exists(entry)).map(|(place, _)| place).collect()
+        entries(text).map(parts).filter(|&entry| exists(entry)).map(|(place, _)| place).collect()
     };
     let beside = places_with(&|(_, name)| folder.join(name).exists());
     let as_stated = places_with(&|entry| stated(entry).exists());
@@ -59,21 +58,12 @@ pub fn parse_index(index: &[u8], folder: &Path) -> Vec<PathBuf> {
         true => stated(entry),
         false => folder.join(name),
     };
-    entries(&text).map(parts).map(locate).collect()
-}
-
-/// Windows tools save text as UTF-16.
-fn text(bytes: &[u8]) -> String {
-    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&Vec::from_iter(rest.as_chunks().0.iter().copied().map(unit)))
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into(),
-    }
+    entries(text).map(parts).map(locate).collect()
 }
 
 fn entries(text: &str) -> impl Iterator<Item = &str> {
-    text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty())
+    text.trim_start_matches('\u{feff}')
+        .split(['\n', '\r'])
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
 }

@@ -2,7 +2,6 @@
 
 use super::Selection;
 use crate::event::RowsFlags;
-use crate::gtid::AnyGtid;
 use crate::read::MAGIC;
 use crate::transaction::{Boundaries, Tracker};
 use crate::{Body, Error, Event, Result};
@@ -101,8 +100,7 @@ impl Selector {
                 return Ok(Verdict::Stop);
             }
             self.start_time_passed |= time >= times.start;
-            self.keeps_transaction =
-                self.start_time_passed && self.selection.wants(AnyGtid::of(event));
+            self.keeps_transaction = self.start_time_passed && self.selection.wants(event.gtid());
         }
         Ok(verdict(self.keeps_transaction))
     }

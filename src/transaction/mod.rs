@@ -16,7 +16,6 @@ mod tracker;
 pub(crate) use boundary::Boundaries;
 pub use checkpoint::Checkpoint;
 pub use committed::Committed;
-#[allow(unused_imports)]
 pub(crate) use control::xa_id;
 pub(crate) use keywords::keywords;
 pub use tracker::{Ending, Role, Step, Tracker, Transaction};

@@ -262,7 +262,7 @@ impl Tracker {
             {
                 self.file = rotate.file.to_string_lossy().into();
             }
-            _ if !self.boundaries.is_inside() => _ = self.executed.add_previous(event),
+            _ if !self.boundaries.is_inside() => _ = event.add_previous_gtids(&mut self.executed),
             _ => {}
         }
     }
@@ -279,7 +279,7 @@ impl Tracker {
         }
         self.mark_safe(event.offset());
         self.transaction = Some(Transaction {
-            gtid: AnyGtid::of(event),
+            gtid: event.gtid(),
             file: self.file.clone(),
             offset: event.offset().unwrap_or(0),
             timestamp: event.header.timestamp,

@@ -18,13 +18,11 @@ fn reads_index_files_as_people_have_them() {
     let lines = |prefix: &str, end: &str| -> String {
         (1..=5).map(|number| format!("{prefix}binlog.00000{number}{end}")).collect()
     };
-    let utf16 = format!("\u{feff}{}", lines(".\\", "\r\n"));
     let elsewhere = Case::named("mariadb-10.11/multi-file").folder;
     for (name, index) in [
         ("binlog.index", lines("./", "\n").into_bytes()),
         ("BINLOG.INDEX", lines("C:\\Program Files\\MySQL\\Data\\", "\r\n").into()),
         ("list.txt", format!("\u{feff}\n{}", lines(" /var/lib/mysql/", " \n\n")).into()),
-        ("wide", utf16.encode_utf16().flat_map(u16::to_le_bytes).collect()),
         ("bare", lines("", "\n").trim_end().into()),
         ("live.index", lines(&format!("{}/", elsewhere.display()), "\n").into()),
     ] {
@@ -40,6 +38,8 @@ fn reads_index_files_as_people_have_them() {
         fs::write(&apart, lines(prefix, "\n")).unwrap();
         assert_eq!(all_ids(&mut LogSet::open([&apart]).unwrap()), IDS, "{prefix}");
     }
+    fs::write(&apart, b"\xff\xfeb\0.\x001\0").unwrap();
+    assert!(LogSet::open([&apart]).unwrap_err().to_string().contains("UTF-8"));
     fs::write(&apart, "\r\n").unwrap();
     assert!(LogSet::open([apart]).unwrap_err().to_string().ends_with("lists no logs"));
 

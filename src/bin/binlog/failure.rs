@@ -12,6 +12,8 @@ pub(crate) type Outcome<T = ()> = Result<T, Failure>;
 pub(crate) enum Failure {
     /// Exit 1.
     Data(String),
+    /// Exit 1: all was read but for this many damaged parts.
+    Skipped(u64),
     /// Exit 2.
     Usage(String),
     /// Whoever reads the output has had enough.
@@ -29,6 +31,7 @@ impl Failure {
     pub(crate) fn report(self) -> ExitCode {
         let (message, code) = match self {
             Self::Data(message) => (message, 1),
+            Self::Skipped(count) => (format!("parts of the input were skipped: {count}"), 1),
             Self::Usage(message) => (message, 2),
             Self::ClosedPipe => return ExitCode::SUCCESS,
         };

@@ -58,7 +58,6 @@ impl Input {
     }
 
     /// The logs, with each index file replaced by those that it lists.
-    #[allow(dead_code)]
     pub(crate) fn logs(&self) -> Outcome<Vec<PathBuf>> {
         Ok(LogSet::open(&self.files)?.paths().into())
     }
@@ -108,6 +107,11 @@ impl Input {
                     visitor.gap();
                     gaps += 1;
                 }
+                Err(cut) if self.skip_damaged && cut.kind() == ErrorKind::Truncated => {
+                    warn(logs.path(), cut);
+                    visitor.gap();
+                    return Err(Failure::Skipped(gaps + 1));
+                }
                 Err(error) => return Err(Failure::in_file(logs.path(), error)),
                 Ok(()) if !self.follow || logs.is_stopped() => break,
                 Ok(()) => {
@@ -118,7 +122,7 @@ impl Input {
         }
         match gaps {
             0 => Ok(()),
-            _ => Err(Failure::Data(format!("parts of the input were skipped: {gaps}"))),
+            _ => Err(Failure::Skipped(gaps)),
         }
     }
 }

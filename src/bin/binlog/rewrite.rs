@@ -3,11 +3,11 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use binlog_codec::event::Checksum;
+use binlog_codec::event::{Checksum, Header, IncidentEvent};
 use binlog_codec::replica::Converter;
 use binlog_codec::replica::temporal::Rounding;
 use binlog_codec::write::{Compression, Mask};
-use binlog_codec::{Event, Result, Value, Wrappers, Writer};
+use binlog_codec::{Error, Event, Result, Value, Wrappers, Writer};
 
 use crate::compat::ReplicaArgs;
 use crate::failure::{Failure, Outcome, warn};
@@ -151,6 +151,7 @@ pub(crate) fn run(args: &Args) -> Outcome {
     let converter = args.converter()?;
     let inputs = args.input.files.iter().chain(&logs).chain(&args.target);
     let inputs = inputs.map(PathBuf::as_path).chain(args.schema.path());
+    let mut skipped = Ok(());
     write_to(&args.output, inputs, |out| {
         let mut rewriter = Rewriter {
             writer: args.writer(out),
@@ -159,15 +160,22 @@ pub(crate) fn run(args: &Args) -> Outcome {
             notices: Notices::default(),
             reencode: args.reencode,
             warned: false,
+            last_header: Header::default(),
+            failure: None,
         };
-        args.input.visit(decoder, &mut rewriter)?;
+        match args.input.visit(decoder, &mut rewriter) {
+            outcome @ Err(Failure::Skipped(_)) => skipped = outcome,
+            outcome => outcome?,
+        }
+        rewriter.failure.map_or(Ok(()), |error| Err(Failure::in_file(&args.output, error)))?;
         rewriter.notices.finish(&args.input.files[0]);
         rewriter
             .mask
             .map_or(Ok(()), Mask::finish)
             .map_err(|error| Failure::in_file(&args.input.files[0], error))?;
         rewriter.writer.finish().map(drop).map_err(|error| Failure::in_file(&args.output, error))
-    })
+    })?;
+    skipped
 }
 
 struct Rewriter<W> {
@@ -177,10 +185,14 @@ struct Rewriter<W> {
     notices: Notices,
     reencode: bool,
     warned: bool,
+    last_header: Header,
+    /// Why a gap could not be marked.
+    failure: Option<Error>,
 }
 
 impl<W: Write> Visitor for Rewriter<W> {
     fn event(&mut self, mut event: Event<'_>, path: &Path) -> Result<()> {
+        self.last_header = event.header;
         if self.reencode && !event.reencode()? && !std::mem::replace(&mut self.warned, true) {
             let offset = event.offset().unwrap_or(0);
             warn(
@@ -200,6 +212,14 @@ impl<W: Write> Visitor for Rewriter<W> {
             Some(mask) => mask.apply(event, write),
             None => write(&event),
         }
+    }
+
+    /// A server's own mark of lost events, so that nothing applies the rest unawares.
+    fn gap(&mut self) {
+        let mut incident = Event::new(IncidentEvent::new("damaged events were left out"));
+        incident.header.timestamp = self.last_header.timestamp;
+        incident.header.server_id = self.last_header.server_id;
+        self.failure = self.failure.take().or(self.writer.write(&incident).err());
     }
 }
 
