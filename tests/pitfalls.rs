@@ -396,3 +396,12 @@ fn unknown_table_metadata_keeps_its_place_among_the_known() {
     assert_eq!(images[0].get("a"), Some(Value::UInt(255)));
     assert_eq!(images[0].table().map().metadata[1], MetadataField::Unknown(99, "hi".into()));
 }
+
+#[test]
+fn half_a_surrogate_pair_in_json_is_not_damage() {
+    // What MySQL 5.7 stores for '"\udc00"'.
+    let log = Log::new(Server::MYSQL_5_7).map(&[245], &[4], &[]);
+    let log = log.insert(&[b"\x05\0\0\0\x0c\x03\xed\xb0\x80"]);
+    assert_eq!(log.events()[2].rows().unwrap().unwrap().validate().unwrap(), 1);
+    assert!(log.printed().unwrap().contains(r#""after":{"@1":{"json_hex":"22edb08022"}}"#));
+}

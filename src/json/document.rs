@@ -95,8 +95,17 @@ impl<'a> Json<'a> {
     /// As [`walk`](Self::walk), and if text is not UTF-8, a double is not finite, or the keys of
     /// an object are repeated or out of order.
     pub fn validate(&self) -> Result<()> {
+        self.check(check_utf8)
+    }
+
+    /// Lets text pass that is not UTF-8, as MySQL 5.7 does: it stores `"\udc00"` as a surrogate.
+    pub(crate) fn validate_as_stored(&self) -> Result<()> {
+        self.check(|_| Ok(()))
+    }
+
+    fn check(&self, check_text: impl Fn(&[u8]) -> Result<()>) -> Result<()> {
         self.try_walk(|step| match step {
-            Step::Key(text) | Step::Value(Node::String(text)) => check_utf8(text),
+            Step::Key(text) | Step::Value(Node::String(text)) => check_text(text),
             Step::Value(Node::Double(number)) => node::finite(number).map(drop),
             Step::End(Node::Object(object)) => object.check_order(),
             _ => Ok(()),
@@ -108,9 +117,13 @@ impl<'a> Json<'a> {
     /// # Errors
     /// As [`walk`](Self::walk), and if text is not UTF-8 or a double is not finite.
     pub fn to_text(&self) -> Result<String> {
+        String::from_utf8(self.text_bytes()?).map_err(|_| not_utf8())
+    }
+
+    /// The server's text, whether or not it is UTF-8.
+    pub(crate) fn text_bytes(&self) -> Result<Vec<u8>> {
         let mut text = Vec::with_capacity(self.bytes.len());
-        print::print_document::<false>(self, &mut text)?;
-        String::from_utf8(text).map_err(|_| not_utf8())
+        print::print_document::<false>(self, &mut text).map(|()| text)
     }
 
     /// Appends the text, which is valid UTF-8, or on an error nothing.

@@ -27,6 +27,7 @@ const CACHE_MEMORY: usize = 16 << 20;
 /// | Strings of unknown character set | A string if they are UTF-8, otherwise `{"hex": ...}` |
 /// | Text that cannot be converted | `{"hex": ..., "collation": 4, "reason": "..."}` |
 /// | JSON | `{"json": "the server's text"}`, also after a partial update |
+/// | JSON whose text is not UTF-8 | `{"json_hex": "the server's text in hex"}` |
 /// | JSON diffs with no document before | `{"json_diffs": [{"op", "path", "json"}]}` |
 /// | VECTOR | An array of numbers |
 ///
@@ -312,9 +313,15 @@ impl Printer<'_> {
     }
 
     fn json(&mut self, start: &[u8], document: Json<'_>) -> Result<()> {
+        let key_at = self.out.len() + 1;
         self.out.put(start);
         self.out.push(b'"');
-        document.print::<true>(self.out)?;
+        if document.print::<true>(self.out).is_err() {
+            let text = document.text_bytes()?;
+            self.out.truncate(key_at);
+            self.out.put(b"\"json_hex\":\"");
+            put_hex(&text, self.out);
+        }
         self.out.put(b"\"}");
         Ok(())
     }

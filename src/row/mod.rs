@@ -102,12 +102,12 @@ impl<'a> Rows<'a> {
             {
                 let before = change.before().map(|row| row.values()[column.index()]);
                 let checked = match (value, before) {
-                    (Value::Json(document), _) => document.validate(),
+                    (Value::Json(document), _) => document.validate_as_stored(),
                     (Value::JsonDiffs(diffs), Some(Value::Json(before))) => {
                         diffs.apply(before).map(drop)
                     }
                     (Value::JsonDiffs(diffs), _) => diffs.iter().try_for_each(|diff| {
-                        diff?.value().map_or(Ok(()), |value| value.validate())
+                        diff?.value().map_or(Ok(()), |value| value.validate_as_stored())
                     }),
                     (Value::Compressed(cell), _) => cell.inflate().map(drop),
                     _ => Ok(()),
