@@ -405,3 +405,9 @@ fn half_a_surrogate_pair_in_json_is_not_damage() {
     assert_eq!(log.events()[2].rows().unwrap().unwrap().validate().unwrap(), 1);
     assert!(log.printed().unwrap().contains(r#""after":{"@1":{"json_hex":"22edb08022"}}"#));
 }
+
+#[test]
+fn a_vector_that_is_not_whole_floats_stays_bytes() {
+    let log = Log::new(Server::MYSQL_9_6).map(&[242], &[4], &[]).insert(&[b"\x05\0\0\0abcde"]);
+    assert_eq!(log.images()[0].values().collect::<Vec<_>>(), [Value::from(&b"abcde"[..])]);
+}

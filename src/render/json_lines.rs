@@ -29,7 +29,7 @@ const CACHE_MEMORY: usize = 16 << 20;
 /// | JSON | `{"json": "the server's text"}`, also after a partial update |
 /// | JSON whose text is not UTF-8 | `{"json_hex": "the server's text in hex"}` |
 /// | JSON diffs with no document before | `{"json_diffs": [{"op", "path", "json"}]}` |
-/// | VECTOR | An array of numbers |
+/// | VECTOR | An array of numbers, or `{"hex": ...}` if it is not whole floats |
 ///
 /// Lines are buffered until [`flush`](Self::flush).
 #[derive(Debug)]

@@ -181,7 +181,7 @@ fn cell<'a>(codec: &Codec, input: &'a [u8], slot: &mut Value<'a>) -> Parsed<'a, 
         Codec::Geometry { prefix } => {
             store(string(prefix), slot, |bytes| Value::Geometry(Geometry(bytes)))
         }
-        Codec::Vector { prefix } => store(vector(input, prefix), slot, Value::Vector),
+        Codec::Vector { prefix } => store(string(prefix), slot, vector),
         Codec::Compressed { prefix, collation, limit } => store(string(prefix), slot, |stored| {
             Value::Compressed(Compressed { stored, collation, limit })
         }),
@@ -198,11 +198,10 @@ fn member(input: &[u8], width: u8, last: u64) -> Parsed<'_, u64> {
     Ok((input, value))
 }
 
+/// A BLOB that `ALTER TABLE` made a VECTOR keeps its bytes, whole floats or not.
 #[inline(always)]
-fn vector(input: &[u8], prefix: u8) -> Parsed<'_, Vector<'_>> {
-    let (input, bytes) = prefixed(input, prefix.into())?;
-    ensure(bytes.len() % 4 == 0, "a vector is not a whole number of floats")?;
-    Ok((input, Vector(bytes)))
+fn vector(bytes: &[u8]) -> Value<'_> {
+    if bytes.len().is_multiple_of(4) { Value::Vector(Vector(bytes)) } else { bytes.into() }
 }
 
 /// A fixed-size value that is logged without its trailing zeros.

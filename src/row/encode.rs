@@ -157,7 +157,7 @@ fn put_cell(codec: &Codec, value: &Value<'_>, out: &mut Vec<u8>) -> bool {
         |bytes: &[u8], prefix: u8| out.put_prefixed(bytes, prefix.into(), "a string").is_ok();
     match (codec, value) {
         (&Codec::Text { prefix, .. }, Value::Text(text)) => return string(text.bytes, prefix),
-        (&Codec::Binary { prefix, .. }, Value::Binary(binary)) => {
+        (&(Codec::Binary { prefix, .. } | Codec::Vector { prefix }), Value::Binary(binary)) => {
             return string(binary.logged, prefix);
         }
         (&Codec::RawString { prefix }, Value::RawString(bytes)) => return string(bytes, prefix),
