@@ -411,3 +411,9 @@ fn a_vector_that_is_not_whole_floats_stays_bytes() {
     let log = Log::new(Server::MYSQL_9_6).map(&[242], &[4], &[]).insert(&[b"\x05\0\0\0abcde"]);
     assert_eq!(log.images()[0].values().collect::<Vec<_>>(), [Value::from(&b"abcde"[..])]);
 }
+
+#[test]
+fn nothing_is_read_after_percona_5_7_starts_to_encrypt() {
+    let log = Log::new(Server::MYSQL_5_7).event(159, 0, &[&[1; 17]]).event(16, 0, &[&[7; 8]]);
+    assert_eq!(log.read(Wrappers::Keep).unwrap_err().kind(), ErrorKind::Encrypted);
+}

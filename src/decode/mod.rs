@@ -14,7 +14,7 @@ use tables::Tables;
 use crate::event::{
     Body, CHECKSUM_LEN, Checksum, Context, Event, EventFlags, EventType, Format,
     FormatDescriptionEvent, HEADER_LEN, Origin, RawHeader, RowsFlags, StartV3Event, checksum_of,
-    table_prefix,
+    encrypted, table_prefix,
 };
 use crate::table::Schema;
 use crate::{Error, ErrorKind, Limits, Result, Server};
@@ -202,7 +202,11 @@ impl Decoder {
             compare_checksums(u32::from_le_bytes(*stored), crc32fast::hash(content))?;
         }
         self.table_slot = follow_tables(&mut self.tables, content, &self.format, &self.limits)?;
-        if matches!(kind.0, 40 | 164..=171) { self.load_wrapper(content, kind) } else { Ok(true) }
+        if matches!(kind.0, 40 | 159 | 164..=171) {
+            self.load_wrapper(content, kind)
+        } else {
+            Ok(true)
+        }
     }
 
     #[cold]
@@ -215,12 +219,7 @@ impl Decoder {
             split.map(|(content, stored)| (u32::from_le_bytes(*stored), checksum_of(content)));
         self.content_len = event.len();
         let format = match (self.log, kind) {
-            (Log::Encrypted, _) => {
-                return Err(Error::new(
-                    ErrorKind::Encrypted,
-                    "the log is encrypted; read it through its server",
-                ));
-            }
+            (Log::Encrypted, _) => return Err(encrypted()),
             (_, EventType::FORMAT_DESCRIPTION) => {
                 FormatDescriptionEvent::parse(body)?.1.format()?
             }
@@ -245,7 +244,7 @@ impl Decoder {
 
     #[inline(never)]
     fn load_wrapper(&mut self, content: &[u8], kind: EventType) -> Result<bool> {
-        if kind == EventType::START_ENCRYPTION {
+        if matches!(kind, EventType::START_ENCRYPTION | EventType::PERCONA_ENCRYPTION) {
             if RawHeader::of(content)
                 .is_some_and(|raw| !raw.header().flags.contains(EventFlags::IGNORABLE))
             {

@@ -63,7 +63,7 @@ impl Generator<'_, '_> {
             8 => BinlogCheckpointEvent::new(self.word()).into(),
             9 => StartEncryptionEvent::new(self.any(), self.any()).into(),
             10 => LargeTransactionEvent::new(self.bits(64), EventType::XID).into(),
-            _ => UnknownEvent::new(EventType(self.pick(&[100, 159, 255])), self.data()).into(),
+            _ => UnknownEvent::new(EventType(self.pick(&[100, 158, 255])), self.data()).into(),
         }
     }
 

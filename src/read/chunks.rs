@@ -144,8 +144,10 @@ impl Search {
             }
             let Ok(length) = self.decoder.size_of(header) else { return Found::Fault };
             let Some(event) = bytes[self.at..].get(..length) else { break };
-            if matches!(kind, T::FORMAT_DESCRIPTION | T::START_V3 | T::START_ENCRYPTION)
-                && self.decoder.load(event, self.offset.saturating_add(self.at as u64)).is_err()
+            if matches!(
+                kind,
+                T::FORMAT_DESCRIPTION | T::START_V3 | T::START_ENCRYPTION | T::PERCONA_ENCRYPTION
+            ) && self.decoder.load(event, self.offset.saturating_add(self.at as u64)).is_err()
             {
                 return Found::Fault;
             }
