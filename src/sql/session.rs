@@ -89,7 +89,8 @@ impl Settings {
                 StatusVar::DefaultTableEncryption(on) if !portable => {
                     settings.set_if("!80016", "default_table_encryption", on);
                 }
-                StatusVar::CascadeTriggers(on) if !portable => {
+                // Percona Server 8 has another setting under this code.
+                StatusVar::CascadeTriggers(on) if !portable && server.is_mysql_from(9, 7, 0) => {
                     settings.set_if("!90700", "enable_cascade_triggers", on);
                 }
                 StatusVar::MariaCollations(pairs) => settings.set_default_collations(&pairs),
