@@ -1,6 +1,62 @@
 //! A zero-copy parser and a byte-exact encoder for MySQL and MariaDB binary logs.
+//!
+//! ```
+//! use binlog_codec::Reader;
+//!
+//! # let path = "tests/corpus/mysql-8.4/integers/binlog.000001";
+//! let mut reader = Reader::open(path)?;
+//! while let Some(event) = reader.next_event()? {
+//!     let Some(rows) = event.rows()? else { continue };
+//!     let mut changes = rows.changes();
+//!     while let Some(change) = changes.next_change()? {
+//!         println!("{}: {:?} -> {:?}", change.table(), change.before(), change.after());
+//!     }
+//! }
+//! # Ok::<(), binlog_codec::Error>(())
+//! ```
+//!
+//! Checksums are verified, compressed events are opened, and no input causes a panic. Whatever
+//! could lose a row is an [`Error`] with an offset.
+//!
+//! # Where to start
+//!
+//! | To | Use |
+//! |---|---|
+//! | Read a log | [`Reader`]; [`Decoder`] for a schema, [`Limits`], or bytes from elsewhere |
+//! | Read many logs, or a part of them | [`log_set::LogSet`] |
+//! | Get only committed rows, and resume later | [`transaction::Committed`] |
+//! | Follow a live server | [`stream`], with a client crate |
+//! | Build or edit a log | [`Writer`], [`table::TableDef`], [`row::Rows::edit`], [`write::Mask`] |
+//! | Get an event's exact bytes | [`Encoder`] |
+//! | Filter, or convert for a replica | [`replica`] |
+//! | Print JSON or SQL, or undo changes | [`render`], [`sql`], [`flashback`] |
+//!
+//! # The model
+//!
+//! The same types are read, edited, built and written. Each layer holds the next:
+//!
+//! | Type | Is |
+//! |---|---|
+//! | [`Event`] | A header and a [`Body`], with a struct in [`event`] for each type |
+//! | [`row::Rows`] | The encoded changes of one rows event, and their [`table::Table`] |
+//! | [`row::Change`] | One insert, update or delete: a [`row::Row`] before, after or both |
+//! | [`Value`] | One cell. [`value`], [`json`] and [`charset`] have its types. |
+//!
+//! All of them borrow from the reader. `into_owned` and [`value::OwnedValue`] make copies to keep.
+//!
+//! # Features
+//!
+//! | Feature | Default | Adds |
+//! |---|---|---|
+//! | `zstd`, `zlib` | Yes | MySQL's and MariaDB's compression |
+//! | `charsets` | Yes | Text in character sets other than Unicode and ASCII |
+//! | `cli` | | The `binlog` command |
+//! | `arbitrary` | | The `generate` module: valid logs for fuzzing your own code |
+//! | `serde` | | `Serialize` for values, rows and changes |
+//! | `serde_json`, `jiff`, `rust_decimal` | | `TryFrom` to and from those crates' types |
 
 #![forbid(unsafe_code)]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod bytes;
 mod decode;
@@ -49,4 +105,8 @@ pub use write::Writer;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
-struct Readme;
+#[doc = include_str!("../docs/limits.md")]
+#[doc = include_str!("../docs/reading.md")]
+#[doc = include_str!("../docs/transactions.md")]
+#[doc = include_str!("../docs/writing.md")]
+struct Manual;

@@ -40,7 +40,6 @@ fn tagged<S: Serializer>(out: S, tag: &str, value: impl Serialize) -> Result<S::
 /// SET are numbers. An absent value is an error, since it is not NULL.
 impl Serialize for Value<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        let text = || self.to_text().map_err(S::Error::custom);
         match *self {
             Self::Null => out.serialize_none(),
             Self::Int(number) => out.serialize_i64(number),
@@ -68,12 +67,17 @@ impl Serialize for Value<'_> {
             },
             Self::Binary(binary) => tagged(out, "hex", hex::encode(binary.to_bytes())),
             Self::Geometry(geometry) => tagged(out, "hex", hex::encode(geometry.as_bytes())),
-            Self::Json(_) => tagged(out, "json", text()?),
+            Self::Json(document) => {
+                match String::from_utf8(document.text_bytes().map_err(S::Error::custom)?) {
+                    Ok(text) => tagged(out, "json", text),
+                    Err(error) => tagged(out, "json_hex", hex::encode(error.as_bytes())),
+                }
+            }
             Self::JsonDiffs(diffs) => {
                 tagged(out, "json_diffs", list(diffs).map_err(S::Error::custom)?)
             }
             Self::Compressed(cell) => cell.inflate().map_err(S::Error::custom)?.serialize(out),
-            _ => out.serialize_str(&text()?),
+            _ => out.serialize_str(&self.to_text().map_err(S::Error::custom)?),
         }
     }
 }
