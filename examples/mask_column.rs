@@ -10,11 +10,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     else {
         return Err("give IN OUT DATABASE TABLE COLUMN VALUE".into());
     };
-    let mut mask = Mask::new().set(database, table, column, value);
+    let mut mask = Mask::new().column(database, table, column, value);
     let mut reader = Reader::open(input)?;
     let mut writer = Writer::new(File::create_new(output)?);
     while let Some(event) = reader.next_event()? {
-        mask.apply(event, |event| writer.write(event))?;
+        mask.apply(event, |event| writer.write(&event))?;
     }
     mask.finish()?;
     writer.finish()?;

@@ -14,7 +14,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             writeln!(out, "{:?} {}", change.operation(), change.table())?;
             for (label, image) in [("-", change.before()), ("+", change.after())] {
                 for (column, value) in image.iter().flat_map(|row| row.cells()) {
-                    let text = value.to_text().unwrap_or_else(|_| format!("{value:?}").into());
+                    // Without a schema, some logs do not say enough for a cell to have a text.
+                    let text =
+                        column.to_text(value).unwrap_or_else(|_| format!("{value:?}").into());
                     writeln!(out, "  {label} {column} = {text}")?;
                 }
             }

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use crate::macros::wire_code;
-use crate::value::Decimal;
 use crate::wire::{Parsed, Put, le_u8, take};
 use crate::{Error, Result};
 
@@ -179,9 +178,7 @@ impl ColumnType {
     pub(crate) fn is_possible(self) -> bool {
         use ColumnType::*;
         match self {
-            Decimal { precision, scale } => {
-                precision <= 65 && self::Decimal::is_possible(precision, scale)
-            }
+            Decimal { precision, scale } => (1..=65).contains(&precision) && scale <= precision,
             Bit { bits } => (1..=64).contains(&bits),
             Time { precision } | DateTime { precision } | Timestamp { precision } => precision <= 6,
             OldTime { precision } | OldDateTime { precision } | OldTimestamp { precision } => {

@@ -64,9 +64,11 @@ mod digits;
 mod encode;
 mod error;
 mod interop;
+mod lexer;
 mod limits;
 mod macros;
 mod server;
+mod warning;
 mod window;
 mod wire;
 mod zlib;
@@ -101,6 +103,7 @@ pub use limits::Limits;
 pub use read::Reader;
 pub use server::{Server, Vendor};
 pub use value::Value;
+pub use warning::{Warning, WarningKind};
 pub use write::Writer;
 
 #[cfg(doctest)]

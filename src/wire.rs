@@ -29,6 +29,8 @@ impl ParseError<&[u8]> for Fault {
     }
 }
 
+// `Fault` is private, so no other crate can use this.
+#[doc(hidden)]
 impl From<nom::Err<Fault>> for Error {
     #[cold]
     fn from(error: nom::Err<Fault>) -> Self {

@@ -1,7 +1,7 @@
 //! MariaDB's compressed blocks: a header byte, the plain length, then deflate.
 
 use crate::wire::{be_uint, le_u8};
-use crate::{Error, Result, Value};
+use crate::{Error, Result};
 
 const COMPRESSED: u8 = 0x80;
 const ALGORITHM: u8 = 0x70;
@@ -19,15 +19,14 @@ pub(crate) fn inflate(block: &[u8], limit: u32, out: &mut Vec<u8>) -> Result<()>
     Ok(())
 }
 
-/// Holds the compressed cells of one image to one limit, since a caller may expand them all.
-pub(crate) fn check_image(values: &[Value<'_>]) -> Result<()> {
+/// Holds blocks, each given with the limit, to that limit together.
+pub(crate) fn check_total<'a>(mut blocks: impl Iterator<Item = (&'a [u8], u32)>) -> Result<()> {
     let mut total = 0;
-    values.iter().try_for_each(|value| {
-        let Value::Compressed(cell) = value else { return Ok(()) };
-        if cell.stored.first().is_some_and(|header| header & COMPRESSED != 0) {
-            total += split_length(cell.stored).map_or(0, |(_, length)| length);
+    blocks.try_for_each(|(block, limit)| {
+        if block.first().is_some_and(|header| header & COMPRESSED != 0) {
+            total += split_length(block).map_or(0, |(_, length)| length);
         }
-        check_length(total, cell.limit)
+        check_length(total, limit)
     })
 }
 

@@ -34,7 +34,7 @@ fn basic() -> Vec<u8> {
 
 /// The basic log with each event replaced by those that `edit` gives, and nothing repaired.
 fn edited(edit: impl Fn(Event<'static>) -> Vec<Event<'static>>) -> Vec<u8> {
-    let mut writer = Writer::new(Vec::new()).verbatim();
+    let mut writer = Writer::verbatim(Vec::new());
     for event in Reader::from_slice(&basic()).flat_map(|event| edit(event.unwrap())) {
         writer.write(&event).unwrap();
     }

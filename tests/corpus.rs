@@ -126,7 +126,7 @@ fn logs_are_rebuilt_from_fields_and_values_byte_for_byte() {
         for path in case.logs() {
             let log = fs::read(&path).unwrap();
             let mut reader = Reader::from_slice(&log).with_decoder(decoder);
-            let mut writer = Writer::new(Vec::new()).verbatim();
+            let mut writer = Writer::verbatim(Vec::new());
             while let Some(mut event) = reader.next_event().unwrap() {
                 assert!(event.reencode().unwrap(), "{}: rows were only copied", path.display());
                 writer.write(&event).unwrap();

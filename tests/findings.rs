@@ -23,7 +23,7 @@ fn insert(declaration: &str, cell: &[u8]) -> Event<'static> {
     let events = [Event::new(map), Event::new(rows)].map(|event| encoded(&event)).concat();
     let decoder = Decoder::new().with_format(Format::new(MARIADB, Checksum::NONE));
     let decoder = decoder.with_schema(Schema::from_iter([definition]));
-    Reader::from_slice(&events).starting_at(1000).with_decoder(decoder).last().unwrap().unwrap()
+    Reader::from_slice(&events).with_offset(1000).with_decoder(decoder).last().unwrap().unwrap()
 }
 
 #[test]

@@ -58,7 +58,7 @@ fn limits(change: impl FnOnce(&mut Limits)) -> Limits {
 fn print_within(memory: usize, limits: Limits, events: &[u8]) -> Result<usize> {
     let print = || {
         let decoder = Decoder::new().with_format(format()).with_limits(limits);
-        let mut reader = Reader::new(events).starting_at(1000).with_decoder(decoder);
+        let mut reader = Reader::new(events).with_offset(1000).with_decoder(decoder);
         let (mut lines, mut changes) = (JsonLines::new(io::sink()), 0);
         while let Some(event) = reader.next_event()? {
             lines.write(&event)?;

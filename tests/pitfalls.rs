@@ -74,7 +74,7 @@ impl Log {
     /// The events, which must also give back the log when they are rebuilt from their values.
     #[track_caller]
     fn events(&self) -> Vec<Event<'static>> {
-        let mut writer = Writer::new(Vec::new()).verbatim();
+        let mut writer = Writer::verbatim(Vec::new());
         for mut event in self.read(Wrappers::Keep).unwrap() {
             assert!(event.reencode().unwrap());
             writer.write(&event).unwrap();

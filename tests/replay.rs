@@ -39,7 +39,7 @@ fn changes(log: &[u8], decoder: Decoder) -> Vec<Change> {
 fn script(log: &[u8], decoder: Decoder, plain: bool, max_packet: usize) -> (String, Result<()>) {
     let mut text = Vec::new();
     let script = if plain { Script::plain(&mut text) } else { Script::new(&mut text) };
-    let mut script = script.with_max_packet(max_packet).passing_gaps();
+    let mut script = script.with_max_packet(max_packet).with_gaps_allowed(true);
     let mut events = Reader::from_slice(log).with_decoder(decoder);
     let outcome = events.try_for_each(|event| script.write(&event?));
     script.finish().unwrap();
@@ -59,7 +59,7 @@ fn as_log(statements: &[Vec<u8>]) -> Vec<u8> {
 fn undo(log: &[u8], decoder: Decoder) -> Result<Vec<u8>> {
     let (mut flashback, mut writer) = (Flashback::new(), Writer::new(Vec::new()));
     Reader::from_slice(log).with_decoder(decoder).try_for_each(|event| flashback.push(&event?))?;
-    flashback.undo(|event| writer.write(event))?;
+    flashback.undo(|event| writer.write(&event))?;
     writer.finish()
 }
 
@@ -290,7 +290,7 @@ fn flashback_keeps_the_flags_of_table_maps() {
             flashback.push(&event).unwrap();
         }
     }
-    let note = |event: &binlog_codec::Event<'_>| {
+    let note = |event: binlog_codec::Event<'_>| {
         if let Body::TableMap(map) = &event.body {
             flags.push(map.flags.contains(TableMapFlags::GENERATED_KEY));
         }

@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use binlog_codec::json::Step;
+use binlog_codec::json::Token;
 use binlog_codec::read::Source;
 use binlog_codec::row::{Operation, Rows};
 use binlog_codec::table::Table;
@@ -50,9 +50,9 @@ pub(crate) fn cells(reader: Reader<impl Source>) -> Result<u64> {
 pub(crate) fn json_nodes(log: &[u8]) -> Result<u64> {
     let mut nodes = 0;
     for_each_value(Reader::from_slice(log), |value| match black_box(value) {
-        Value::Json(document) => document.walk(|step| {
-            nodes += u64::from(matches!(step, Step::Value(_)));
-            black_box(&step);
+        Value::Json(document) => document.walk(|token| {
+            nodes += u64::from(matches!(token, Token::Value(_)));
+            black_box(&token);
         }),
         _ => Ok(()),
     })?;

@@ -28,7 +28,7 @@ fn event_reads_back(input: &[u8], server: Server) -> Result<()> {
     let (format, mut bytes) = (Format::new(server, Checksum::CRC32), Vec::new());
     Encoder::new(format).encode(&event, &mut bytes)?;
     let decoder = Decoder::new().with_format(format).with_wrappers(Wrappers::Keep);
-    let mut reader = Reader::from_slice(&bytes).starting_at(1000).with_decoder(decoder);
+    let mut reader = Reader::from_slice(&bytes).with_offset(1000).with_decoder(decoder);
     assert_eq!(reader.next_event()?, Some(event));
     Ok(())
 }

@@ -16,7 +16,7 @@ fn wrap(compression: PayloadCompression, size: Option<u64>, payload: &[u8]) -> V
 /// As text, because a NaN does not equal itself.
 fn read(wrapper: &[u8]) -> Vec<Option<String>> {
     let decoder = decoder().with_format(format(0));
-    let events = Reader::from_slice(wrapper).starting_at(1000).with_decoder(decoder);
+    let events = Reader::from_slice(wrapper).with_offset(1000).with_decoder(decoder);
     events.map(|event| event.ok().map(|event| format!("{:?}", event.body))).collect()
 }
 

@@ -21,7 +21,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             std::hint::black_box((column.reason(), column.risk(), column.needs()));
         }
         let mut converter = Converter::new(replica, Schema::from_iter([target.clone()]));
-        let reader = Reader::from_slice(&events).starting_at(1000).with_decoder(decoder.clone());
+        let reader = Reader::from_slice(&events).with_offset(1000).with_decoder(decoder.clone());
         for event in reader.flatten() {
             let _ = converter.apply(event, |event| {
                 if let Ok(Some(rows)) = event.rows() {

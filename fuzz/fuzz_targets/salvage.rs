@@ -11,7 +11,7 @@ use binlog_codec_fuzz::{decoder, with_checksums};
 
 /// The ranges of events and of damage, and whether the log was read to its end.
 fn salvage(reader: Reader<impl Source>) -> (Vec<Range<u64>>, bool) {
-    let mut reader = reader.with_decoder(decoder().verify_checksums(true));
+    let mut reader = reader.with_decoder(decoder().with_checksum_verification(true));
     let (mut salvage, mut ranges) = (Salvage::new(), Vec::new());
     loop {
         match salvage.advance(&mut reader, |skipped| ranges.push(skipped.range())) {

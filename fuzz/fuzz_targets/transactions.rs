@@ -32,7 +32,7 @@ fn group(log: &[u8]) {
 
 fn edit(log: &[u8]) {
     let mut filter = Filter::new(Rules::new().rewrite_db("corpus", "e").wild_ignore_table("%.t_%"));
-    let mut mask = Mask::new().set("e", "t", "@2", 1);
+    let mut mask = Mask::new().column("e", "t", "@2", 1);
     each(log, |event| filter.apply(event, |event| mask.apply(event, |_| Ok(()))));
     let _ = filter.finish(|_| Ok(()));
 }

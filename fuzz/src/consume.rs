@@ -50,7 +50,7 @@ fn consume_rows(rows: &Rows<'_>) -> bool {
 }
 
 fn consume_value(column: &Column, value: &Value<'_>) {
-    show((OwnedValue::from(*value), column.label(value), value.as_integer()));
+    show((OwnedValue::from(*value), column.to_text(value), value.as_integer()));
     let _ = black_box(column.convert(*value));
     if let Ok(text) = value.to_text() {
         let _ = black_box(column.convert(&*text));

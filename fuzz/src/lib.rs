@@ -25,7 +25,7 @@ pub fn limits() -> Limits {
 
 /// It ignores checksums, so that changed bytes reach the bodies.
 pub fn decoder() -> Decoder {
-    Decoder::new().with_limits(limits()).verify_checksums(false)
+    Decoder::new().with_limits(limits()).with_checksum_verification(false)
 }
 
 pub fn format(server: u8) -> Format {
@@ -89,7 +89,7 @@ fn has_other_spellings(event: &Event<'_>) -> bool {
 /// Reads events that have no format description before them, and uses all of each.
 pub fn consume_events(events: &[u8], decoder: Decoder) {
     let decoder = decoder.with_wrappers(Wrappers::Both);
-    let mut reader = Reader::from_slice(events).starting_at(1000).with_decoder(decoder);
+    let mut reader = Reader::from_slice(events).with_offset(1000).with_decoder(decoder);
     while let Ok(Some(event)) = reader.next_event() {
         consume_event(&event);
         // A format description's own checksum is not repaired here.

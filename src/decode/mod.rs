@@ -148,7 +148,7 @@ impl Decoder {
 
     /// Turns the verification of checksums on or off.
     #[must_use]
-    pub fn verify_checksums(self, verify: bool) -> Self {
+    pub fn with_checksum_verification(self, verify: bool) -> Self {
         Self { verify, ..self }
     }
 

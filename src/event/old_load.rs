@@ -55,8 +55,8 @@ impl<'a> LoadEvent<'a> {
     }
 
     /// Makes it a `Load` event, as long as it has no first block and no separator past one byte.
-    #[must_use]
-    pub fn narrowed(self) -> Self {
+    #[cfg(feature = "arbitrary")]
+    pub(crate) fn narrowed(self) -> Self {
         Self { narrow: self.narrow.or(Some(Default::default())), ..self }
     }
 

@@ -156,7 +156,7 @@ impl Journal {
     pub(super) fn unwind(
         &mut self,
         server: Server,
-        emit: &mut dyn FnMut(&Event<'_>) -> Result<()>,
+        emit: &mut dyn FnMut(Event<'_>) -> Result<()>,
     ) -> Result<()> {
         let (mut described, mut open) = (None, None::<Group>);
         let (uuid, mut count) = (uuid_of(self.digest.clone()), 0);
@@ -166,33 +166,33 @@ impl Journal {
             let table = self.tables.get(note.table as usize).ok_or_else(damaged)?;
             let group = note.group;
             if open != Some(group) {
-                open.replace(group).map_or(Ok(()), |last| emit(&last.commit()))?;
+                open.replace(group).map_or(Ok(()), |last| emit(last.commit()))?;
                 if described.replace(table.server()) != Some(table.server()) {
-                    emit(&group.event(group.offset, description(table.server())))?;
+                    emit(group.event(group.offset, description(table.server())))?;
                 }
                 count += 1;
                 // MariaDB's GTIDs have to rise within a domain, so only the target can choose them.
                 if let Some(model) = self.start.as_ref().filter(|_| !table.server().is_mariadb()) {
-                    emit(&group.event(group.offset, start_like(model, Gtid::new(uuid, count))))?;
+                    emit(group.event(group.offset, start_like(model, Gtid::new(uuid, count))))?;
                 }
                 let mut begin = group.event(group.offset, QueryEvent::new("", "BEGIN"));
                 begin.header.flags = EventFlags::SUPPRESS_USE;
-                emit(&begin)?;
+                emit(begin)?;
             }
             let table_id = u64::from(note.table) + 1;
             let Some(operation) = note.operation else {
                 let mut map = TableMapEvent::new(table_id, table);
                 map.flags = TableMapFlags(note.flags);
-                return emit(&group.event(note.offset, map));
+                return emit(group.event(note.offset, map));
             };
             let (_, rows) = Rows::parse(rows, Cow::Borrowed(table), operation, false, note.offset)?;
             let mut rows = RowsEvent::new(table_id, rows);
             rows.flags = RowsFlags(note.flags);
-            emit(&group.event(note.offset, rows))
+            emit(group.event(note.offset, rows))
         })?;
         match open {
-            Some(last) => emit(&last.commit()),
-            None => emit(&Group { server_id: 1, ..Group::default() }.event(0, description(server))),
+            Some(last) => emit(last.commit()),
+            None => emit(Group { server_id: 1, ..Group::default() }.event(0, description(server))),
         }
     }
 }

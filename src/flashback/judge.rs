@@ -1,8 +1,9 @@
 //! Which logged statements stand in the way of an undo.
 
 use crate::event::QueryEvent;
+use crate::lexer::{Syntax, Token};
 use crate::replica::{Rules, Subject};
-use crate::sql::{Syntax, Token, is_among};
+use crate::sql::is_among;
 use crate::{Error, Result};
 
 /// These steer a transaction, or leave every row and column as it is.

@@ -13,7 +13,7 @@ use crate::event::{Body, Event, RowsFlags, TableMapFlags};
 use crate::replica::Rules;
 use crate::sql::Script;
 use crate::transaction::{Committed, Transaction};
-use crate::{Error, Result, Server};
+use crate::{Error, Result, Server, Warning};
 
 /// Takes the events of a range, then gives their inverse: the newest change first, and a
 /// transaction for each that took effect.
@@ -41,7 +41,7 @@ use crate::{Error, Result, Server};
 /// assert!(String::from_utf8_lossy(&sql).contains("VALUES\n(1, 'Ada');"));
 ///
 /// let mut writer = Writer::new(Vec::new());
-/// flashback.undo(|event| writer.write(event))?;
+/// flashback.undo(|event| writer.write(&event))?;
 /// assert!(writer.finish()?.starts_with(b"\xfebin"));
 /// # Ok::<(), binlog_codec::Error>(())
 /// ```
@@ -104,7 +104,7 @@ impl Flashback {
     ///
     /// # Errors
     /// If [`push`](Self::push) failed, the temporary file does, or `emit` does.
-    pub fn undo(&mut self, mut emit: impl FnMut(&Event<'_>) -> Result<()>) -> Result<()> {
+    pub fn undo(&mut self, mut emit: impl FnMut(Event<'_>) -> Result<()>) -> Result<()> {
         self.check_refusal()?;
         self.journal.unwind(self.server.unwrap_or(Server::MYSQL_8_4), &mut emit)
     }
@@ -113,16 +113,16 @@ impl Flashback {
     ///
     /// # Errors
     /// As [`undo`](Self::undo), and if a row cannot be spelt in SQL. Nothing is written then.
-    pub fn write_sql(&mut self, out: impl Write) -> Result<Vec<Error>> {
+    pub fn write_sql(&mut self, out: impl Write) -> Result<Vec<Warning>> {
         self.write_script(io::sink())?;
         self.write_script(out)
     }
 
-    fn write_script(&mut self, out: impl Write) -> Result<Vec<Error>> {
+    fn write_script(&mut self, out: impl Write) -> Result<Vec<Warning>> {
         let mut script = Script::plain(out);
         self.undo(|event| match event.body {
             Body::Gtid(_) => Ok(()),
-            _ => script.write(event),
+            _ => script.write(&event),
         })?;
         script.finish().map(|()| script.take_warnings())
     }

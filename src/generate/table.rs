@@ -32,7 +32,7 @@ impl Generator<'_, '_> {
         };
         let table =
             TableDef::new(self.name(Charset::UTF8MB3, 0), self.name(Charset::UTF8MB3, number))
-                .row_metadata(self.pick(levels));
+                .with_row_metadata(self.pick(levels));
         // A NULL bitmap outgrows a word past 64 columns, and the count a byte past 250.
         let width = match self.up_to(63) {
             63 => 249 + self.up_to(3),

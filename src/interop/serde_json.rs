@@ -1,6 +1,6 @@
 //! Documents as `serde_json`'s tree.
 
-use crate::json::{Json, JsonValue, Node, Step};
+use crate::json::{Json, JsonValue, Node, Token};
 use crate::value::Decimal;
 use crate::{Error, Result};
 
@@ -12,8 +12,8 @@ impl TryFrom<Json<'_>> for serde_json::Value {
 
     fn try_from(document: Json<'_>) -> Result<Self> {
         let mut rounded = None;
-        document.walk(|step| match step {
-            Step::Value(Node::Decimal(number)) if !survives(number) => rounded = Some(number),
+        document.walk(|token| match token {
+            Token::Value(Node::Decimal(number)) if !survives(number) => rounded = Some(number),
             _ => {}
         })?;
         if let Some(number) = rounded {

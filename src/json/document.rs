@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::node::{self, Node};
-use super::walk::{self, Step};
+use super::walk::{self, Token};
 use super::{DEFAULT_DEPTH, check_utf8, clamp_depth, not_utf8, print};
 use crate::Result;
 
@@ -61,12 +61,12 @@ impl<'a> Json<'a> {
     ///
     /// # Example
     /// ```
-    /// use binlog_codec::json::{Json, JsonValue, Node, Step};
+    /// use binlog_codec::json::{Json, JsonValue, Node, Token};
     ///
     /// let bytes = r#"[1, {"a": 2}, "three"]"#.parse::<JsonValue>()?.to_bytes()?;
     /// let mut sum = 0;
-    /// Json::from_bytes(&bytes).walk(|step| {
-    ///     if let Step::Value(Node::Int(number)) = step {
+    /// Json::from_bytes(&bytes).walk(|token| {
+    ///     if let Token::Value(Node::Int(number)) = token {
     ///         sum += number;
     ///     }
     /// })?;
@@ -74,18 +74,18 @@ impl<'a> Json<'a> {
     /// # Ok::<(), binlog_codec::Error>(())
     /// ```
     #[inline]
-    pub fn walk(&self, mut visit: impl FnMut(Step<'a>)) -> Result<()> {
+    pub fn walk(&self, mut visit: impl FnMut(Token<'a>)) -> Result<()> {
         self.try_walk(
             #[inline(always)]
-            |step| {
-                visit(step);
+            |token| {
+                visit(token);
                 Ok(())
             },
         )
     }
 
     #[inline]
-    pub(super) fn try_walk(&self, visit: impl FnMut(Step<'a>) -> Result<()>) -> Result<()> {
+    pub(super) fn try_walk(&self, visit: impl FnMut(Token<'a>) -> Result<()>) -> Result<()> {
         walk::walk(self.bytes, self.max_depth, visit)
     }
 
@@ -104,10 +104,10 @@ impl<'a> Json<'a> {
     }
 
     fn check(&self, check_text: impl Fn(&[u8]) -> Result<()>) -> Result<()> {
-        self.try_walk(|step| match step {
-            Step::Key(text) | Step::Value(Node::String(text)) => check_text(text),
-            Step::Value(Node::Double(number)) => node::finite(number).map(drop),
-            Step::End(Node::Object(object)) => object.check_order(),
+        self.try_walk(|token| match token {
+            Token::Key(text) | Token::Value(Node::String(text)) => check_text(text),
+            Token::Value(Node::Double(number)) => node::finite(number).map(drop),
+            Token::End(Node::Object(object)) => object.check_order(),
             _ => Ok(()),
         })
     }

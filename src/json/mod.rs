@@ -37,7 +37,7 @@ pub use diff::{DiffOperation, JsonDiff, JsonDiffs};
 pub use document::Json;
 pub use node::Node;
 pub use value::JsonValue;
-pub use walk::Step;
+pub use walk::Token;
 
 pub(crate) use {
     escape::{print_simple_string, print_string},

@@ -6,7 +6,7 @@ use base64::engine::general_purpose::STANDARD;
 use super::escape::{print_quoted, put_special};
 use super::node::{Node, column, finite};
 use super::number::print_json_double;
-use super::{Json, Step};
+use super::{Json, Token};
 use crate::Result;
 use crate::digits::put_number;
 use crate::wire::Put;
@@ -19,19 +19,19 @@ pub(super) fn print_document<const NESTED: bool>(json: &Json<'_>, out: &mut Vec<
     // Every value is followed by a separator, and the last in its container takes it back.
     json.try_walk(
         #[inline(always)]
-        |step| {
-            match step {
-                Step::Key(key) => {
+        |token| {
+            match token {
+                Token::Key(key) => {
                     print_quoted::<NESTED>(key, out);
                     out.put(b": ");
                 }
-                Step::Value(Node::Array(_)) => out.push(b'['),
-                Step::Value(Node::Object(_)) => out.push(b'{'),
-                Step::Value(scalar) => {
+                Token::Value(Node::Array(_)) => out.push(b'['),
+                Token::Value(Node::Object(_)) => out.push(b'{'),
+                Token::Value(scalar) => {
                     print_scalar::<NESTED>(scalar, out)?;
                     out.put(b", ");
                 }
-                Step::End(container) => {
+                Token::End(container) => {
                     if out.ends_with(b" ") {
                         out.truncate(out.len() - 2);
                     }

@@ -6,7 +6,7 @@ use crate::{Error, Result};
 
 /// What [`Json::walk`](super::Json::walk) has come to.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Step<'a> {
+pub enum Token<'a> {
     /// A value. The contents of an array or object follow it, up to the matching `End`.
     Value(Node<'a>),
     /// The key of the next value, not yet checked to be UTF-8.
@@ -19,10 +19,10 @@ pub enum Step<'a> {
 pub(super) fn walk<'a>(
     document: &'a [u8],
     depth: u8,
-    mut visit: impl FnMut(Step<'a>) -> Result<()>,
+    mut visit: impl FnMut(Token<'a>) -> Result<()>,
 ) -> Result<()> {
     let Some((&tag, data)) = document.split_first() else {
-        return visit(Step::Value(Node::Null));
+        return visit(Token::Value(Node::Null));
     };
     Walker { visit, unspent: data.len() }.value(tag, depth, |_| Ok(data))
 }
@@ -34,7 +34,7 @@ struct Walker<F> {
     unspent: usize,
 }
 
-impl<'a, F: FnMut(Step<'a>) -> Result<()>> Walker<F> {
+impl<'a, F: FnMut(Token<'a>) -> Result<()>> Walker<F> {
     #[inline(always)]
     fn spend(&mut self, bytes: usize) -> Result<()> {
         let left = self.unspent.checked_sub(bytes);
@@ -68,26 +68,26 @@ impl<'a, F: FnMut(Step<'a>) -> Result<()>> Walker<F> {
     // Unoptimized builds do not share stack slots, so forced inlining would bloat every level.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn fixed<const TAG: u8>(&mut self, data: &'a [u8]) -> Result<()> {
-        (self.visit)(Step::Value(node::fixed(TAG, data)?.1))
+        (self.visit)(Token::Value(node::fixed(TAG, data)?.1))
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn string(&mut self, data: &'a [u8]) -> Result<()> {
         let (_, text) = node::counted(data)?;
         self.spend(text.len())?;
-        (self.visit)(Step::Value(Node::String(text)))
+        (self.visit)(Token::Value(Node::String(text)))
     }
 
     #[inline(never)]
     fn opaque(&mut self, data: &'a [u8]) -> Result<()> {
         let (node, size) = node::opaque(data)?;
         self.spend(size)?;
-        (self.visit)(Step::Value(node))
+        (self.visit)(Token::Value(node))
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn step(&mut self, step: Step<'a>) -> Result<()> {
-        (self.visit)(step)
+    fn step(&mut self, token: Token<'a>) -> Result<()> {
+        (self.visit)(token)
     }
 
     #[inline(never)]
@@ -100,7 +100,7 @@ impl<'a, F: FnMut(Step<'a>) -> Result<()>> Walker<F> {
         self.spend(container.header_size())?;
         let node =
             if KEYED { Node::Object(Object(container)) } else { Node::Array(Array(container)) };
-        self.step(Step::Value(node))?;
+        self.step(Token::Value(node))?;
         let (mut keys, values) = container.tables();
         for entry in values.chunks_exact(container.value_entry_size()) {
             if KEYED {
@@ -108,7 +108,7 @@ impl<'a, F: FnMut(Step<'a>) -> Result<()>> Walker<F> {
                 keys = rest;
                 let key = container.key(entry)?;
                 self.spend(key.len())?;
-                self.step(Step::Key(key))?;
+                self.step(Token::Key(key))?;
             }
             let field = &entry[1..];
             self.value(
@@ -118,6 +118,6 @@ impl<'a, F: FnMut(Step<'a>) -> Result<()>> Walker<F> {
                 |tag| if tag::is_inline(tag, LARGE) { Ok(field) } else { container.follow(field) },
             )?;
         }
-        self.step(Step::End(node))
+        self.step(Token::End(node))
     }
 }

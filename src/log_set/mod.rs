@@ -12,6 +12,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::{fmt, mem};
 
+// For the fuzz targets. It is no part of the API.
+#[doc(hidden)]
 pub use index::parse_index;
 pub(crate) use name::{Numbered, base_name, name_of};
 use plan::{Plan, size_of};
@@ -52,8 +54,8 @@ pub struct LogSet<R = File> {
 }
 
 impl LogSet {
-    /// The logs at these paths, in order. An index file stands for the logs that it lists, as
-    /// [`parse_index`] finds them. Each log is opened when its turn comes.
+    /// The logs at these paths, in order. An index file stands for the logs that it lists, which
+    /// are looked for beside it first. Each log is opened when its turn comes.
     ///
     /// # Errors
     /// If there is no path, or an index is empty or cannot be read.
@@ -77,6 +79,7 @@ impl LogSet {
 impl<R: Read> LogSet<R> {
     /// Opens each log with this function, which may decompress it or report progress. Call it
     /// before reading.
+    #[must_use]
     pub fn with_opener<T: Read>(
         self,
         opener: impl FnMut(&Path) -> io::Result<T> + Send + Sync + 'static,
@@ -105,16 +108,16 @@ impl<R: Read> LogSet<R> {
     /// The end of the input then only means that nothing more is written yet, even in the middle
     /// of an event. It never waits: read again later, unless it [`is_stopped`](Self::is_stopped).
     #[must_use]
-    pub fn following(mut self) -> Self {
-        self.plan.follows = true;
+    pub fn with_following(mut self, follows: bool) -> Self {
+        self.plan.follows = follows;
         self
     }
 
     /// Passes over damage as [`Salvage`] does, and over a log that cannot be read further unless it
     /// is the last. Each time, reading gives an [`ErrorKind::Gap`] to [accept](Self::accept_gap).
     #[must_use]
-    pub fn salvaging(mut self) -> Self {
-        self.plan.salvage = Some(Salvage::new());
+    pub fn with_salvage(mut self, salvages: bool) -> Self {
+        self.plan.salvage = salvages.then(Salvage::new);
         self
     }
 
@@ -319,7 +322,7 @@ impl<R: Read> LogSet<R> {
         self.close_log();
         let mut decoder = mem::take(&mut self.plan.decoder);
         decoder.interrupt();
-        self.reader = Some(Reader::new(input).with_decoder(decoder).starting_at(target));
+        self.reader = Some(Reader::new(input).with_decoder(decoder).with_offset(target));
         self.plan.selector.iter_mut().for_each(|selector| selector.jump());
         Ok(())
     }

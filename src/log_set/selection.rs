@@ -26,9 +26,11 @@ impl Selection {
         Self::default()
     }
 
-    /// Starts at a checkpoint, passing over the logs before its own.
+    /// Starts at a checkpoint, passing over the logs before its own. `None`, as on a first run,
+    /// changes nothing.
     #[must_use]
-    pub fn resume(self, checkpoint: &Checkpoint) -> Self {
+    pub fn resume<'c>(self, checkpoint: impl Into<Option<&'c Checkpoint>>) -> Self {
+        let Some(checkpoint) = checkpoint.into() else { return self };
         Self { start_file: Some(checkpoint.file.clone()), ..self }.start_position(checkpoint.offset)
     }
 

@@ -38,6 +38,7 @@ impl<S: Source> Reader<S> {
     /// assert_eq!(events, Reader::from_slice(&log).count());
     /// # Ok::<(), binlog_codec::Error>(())
     /// ```
+    #[must_use]
     pub fn chunks(self, size: usize) -> Chunks<S> {
         Chunks { rest: Some(self), size }
     }

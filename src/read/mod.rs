@@ -129,7 +129,7 @@ impl<S: Source> Reader<S> {
     /// Takes the input to be the part of a log from the event at `offset` on. The decoder then
     /// needs [a format](Decoder::with_format).
     #[must_use]
-    pub fn starting_at(self, offset: u64) -> Self {
+    pub fn with_offset(self, offset: u64) -> Self {
         Self { offset, base: offset, ..self }
     }
 

@@ -123,8 +123,8 @@ impl<W: Write> JsonLines<W> {
         self.file = quoted(name);
     }
 
-    /// Prints `null` for `gtid` until the next one comes. Call it after skipping part of a log.
-    pub fn forget_gtid(&mut self) {
+    /// Says that events were lost before the next one, so `gtid` is `null` until another comes.
+    pub fn mark_gap(&mut self) {
         self.gtid = b"null".into();
     }
 

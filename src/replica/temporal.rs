@@ -1,12 +1,11 @@
 //! TIME, DATETIME and TIMESTAMP in their old formats and their new ones (`TIME2`, `DATETIME2` and
 //! `TIMESTAMP2`), at any precision.
 //!
-//! A decoded value is the same in both formats, so [`time`], [`datetime`] and [`timestamp`] only
-//! change its precision. [`new_format`] and [`old_format`] convert a column's type, and [`cell`]
-//! the bytes of a value.
+//! A decoded value is the same in both formats, so [`value`] only changes its precision.
+//! [`new_format`] and [`old_format`] convert a column's type, and [`cell`] the bytes of a value.
 //!
 //! ```
-//! use binlog_codec::column::ColumnType;
+//! use binlog_codec::{Value, column::ColumnType};
 //! use binlog_codec::replica::temporal::{self, Rounding};
 //!
 //! let old = ColumnType::OldDateTime { precision: 0 };
@@ -15,8 +14,9 @@
 //! let cell = temporal::cell(&bytes, old, new, Rounding::Nearest)?;
 //! assert_eq!(cell.value, [0x99, 0xb2, 0xba, 0xc8, 0xb8, 0, 0]);
 //!
-//! let rounded = temporal::datetime("2024-02-29 23:59:59.5".parse()?, 0, Rounding::Nearest)?;
-//! assert_eq!(rounded.value.to_string(), "2024-03-01 00:00:00");
+//! let late = Value::DateTime("2024-02-29 23:59:59.5".parse()?);
+//! let rounded = temporal::value(late, old, Rounding::Nearest)?;
+//! assert_eq!(rounded.value.to_text()?, "2024-03-01 00:00:00");
 //! assert!(rounded.lost_fraction);
 //! # Ok::<(), binlog_codec::Error>(())
 //! ```
@@ -123,7 +123,7 @@ fn fit(micros: u64, precision: u8, rounding: Rounding, end: u64) -> Result<Fitte
 ///
 /// # Errors
 /// If the precision is past 6.
-pub fn time(value: Time, precision: u8, rounding: Rounding) -> Result<Fitted<Time>> {
+pub(super) fn time(value: Time, precision: u8, rounding: Rounding) -> Result<Fitted<Time>> {
     let total = value.total_microseconds();
     let fitted = fit(total.unsigned_abs(), precision, rounding, 839 * 3600 * SECOND)?;
     let value = Time::from_microseconds(total.signum() * fitted.value as i64)?;
@@ -134,7 +134,7 @@ pub fn time(value: Time, precision: u8, rounding: Rounding) -> Result<Fitted<Tim
 ///
 /// # Errors
 /// If the precision is past 6.
-pub fn datetime(value: DateTime, precision: u8, rounding: Rounding) -> Result<Fitted<DateTime>> {
+fn datetime(value: DateTime, precision: u8, rounding: Rounding) -> Result<Fitted<DateTime>> {
     let [hour, minute, second] = [value.hour(), value.minute(), value.second()].map(u64::from);
     let clock = ((hour * 60 + minute) * 60 + second) * SECOND + u64::from(value.microsecond());
     let tomorrow = (clock > DAY - SECOND).then(|| day_after(value.date())).flatten();
@@ -159,7 +159,7 @@ fn day_after(date: Date) -> Option<Date> {
 ///
 /// # Errors
 /// If the precision is past 6.
-pub fn timestamp(value: Timestamp, precision: u8, rounding: Rounding) -> Result<Fitted<Timestamp>> {
+fn timestamp(value: Timestamp, precision: u8, rounding: Rounding) -> Result<Fitted<Timestamp>> {
     let seconds = u64::from(value.unix_seconds().unwrap_or(0));
     // Most servers' range ends in 2038, and the format's in 2106.
     let end = if seconds < 1 << 31 { SECOND << 31 } else { SECOND << 32 };

@@ -7,9 +7,9 @@ use super::change::Spelling;
 use super::decode::{self, CellFault};
 use super::{Change, Rows};
 use crate::table::{Codec, stale};
-use crate::value::Value;
+use crate::value::{Compressed, Value};
 use crate::wire::{packed, take};
-use crate::{Error, Result, zlib};
+use crate::{Error, Result};
 
 thread_local! {
     /// The storage of the last cursor, so that the next one need not allocate.
@@ -107,7 +107,7 @@ impl<'a> Changes<'a> {
         self.try_read_sparse().map_err(|fault| self.explain(fault))?;
         if self.rows.table.has_compressed_columns()
             && let Err(error) =
-                self.change.values.chunks(self.codecs.len()).try_for_each(zlib::check_image)
+                self.change.values.chunks(self.codecs.len()).try_for_each(Compressed::check_image)
         {
             self.state = State::Done;
             return Err(self.rows.locate(error));

@@ -6,7 +6,7 @@
 use memchr::{memchr2, memmem};
 
 use super::literal::put_base64;
-use super::tokens::{Syntax, Token};
+use crate::lexer::{Syntax, Token};
 use crate::wire::Put;
 use crate::{Error, Result};
 

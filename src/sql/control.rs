@@ -8,11 +8,12 @@ use crate::event::{
     Body, Event, EventFlags, MariaGtidEvent, MariaGtidExtraFlags, MariaGtidFlags, QueryEvent,
     StatusVar, XaId, XaPrepareEvent,
 };
+use crate::lexer::keywords;
 use crate::render::put_number;
-use crate::transaction::{keywords, xa_id};
+use crate::transaction::xa_id;
 use crate::value::Timestamp;
 use crate::wire::Put;
-use crate::{Error, Result, Server};
+use crate::{Error, Result, Server, WarningKind};
 
 const START: &[u8] = b"START TRANSACTION;\n";
 const COMMIT: &[u8] = b"COMMIT;\n";
@@ -210,7 +211,7 @@ impl<W: Write> Script<W> {
                 } else if creates && self.carried.origin.is_some() && self.is_started() {
                     let cause = "MariaDB gives CREATE TABLE ... SELECT a second GTID when a client \
                         replays it, so gtid_strict_mode would refuse the next transaction";
-                    self.warn(event, cause);
+                    self.warnings.push(WarningKind::NeedsSetting, event.offset(), cause);
                 }
             }
         }
@@ -246,7 +247,7 @@ impl<W: Write> Script<W> {
         if !self.passes_gaps {
             return Err(Error::unsupported(cause));
         }
-        self.warn(event, cause);
+        self.warnings.push(WarningKind::Gap, event.offset(), cause);
         if self.open.is_some() && self.carried.has_next_gtid && !self.is_started() {
             self.output.text.put(&[START, COMMIT].concat());
         }
@@ -265,7 +266,11 @@ impl<W: Write> Script<W> {
     pub(super) fn abandon_transaction(&mut self) -> Result<()> {
         let Some(offset) = self.open.as_ref().map(|open| open.offset) else { return Ok(()) };
         self.withhold();
-        self.warn_at(offset, "the transaction has no end, so it is rolled back");
+        self.warnings.push(
+            WarningKind::Uncommitted,
+            offset,
+            "the transaction has no end, so it is rolled back",
+        );
         self.release_gtid();
         self.output.text.put(b"-- An unfinished transaction is left out.\nROLLBACK;\n");
         self.output.release()

@@ -7,7 +7,7 @@
 use super::literal::{put_double, put_introduced, put_text};
 use crate::Result;
 use crate::charset::Charset;
-use crate::json::{DiffOperation, Json, JsonDiffs, JsonValue, Node, Step};
+use crate::json::{DiffOperation, Json, JsonDiffs, JsonValue, Node, Token};
 use crate::render::put_number;
 use crate::wire::Put;
 
@@ -19,7 +19,7 @@ pub(super) fn put_document(document: Json<'_>, out: &mut Vec<u8>) -> Result<()> 
     let mut text = Vec::new();
     document.print::<false>(&mut text)?;
     let mut exact = true;
-    document.walk(|step| exact &= !matches!(step, Step::Value(node) if !survives_text(node)))?;
+    document.walk(|token| exact &= !matches!(token, Token::Value(node) if !survives_text(node)))?;
     if exact {
         put_text(&text, Charset::UTF8MB4, out);
         return Ok(());
@@ -27,9 +27,9 @@ pub(super) fn put_document(document: Json<'_>, out: &mut Vec<u8>) -> Result<()> 
     // The function makes JSON of a lone scalar, where a cast would parse a string.
     out.put(b"/*!50708 JSON_EXTRACT(JSON_ARRAY(");
     let mut written = Ok(());
-    document.walk(|step| {
+    document.walk(|token| {
         if written.is_ok() {
-            written = put_step(step, out);
+            written = put_token(token, out);
         }
     })?;
     out.put(b"), '$[0]') */ /*M! ");
@@ -53,14 +53,14 @@ fn survives_text(node: Node<'_>) -> bool {
     }
 }
 
-fn put_step(step: Step<'_>, out: &mut Vec<u8>) -> Result<()> {
-    if !matches!(step, Step::End(_)) && !out.ends_with(b"(") {
+fn put_token(token: Token<'_>, out: &mut Vec<u8>) -> Result<()> {
+    if !matches!(token, Token::End(_)) && !out.ends_with(b"(") {
         out.put(b", ");
     }
-    let node = match step {
-        Step::Value(node) => node,
-        Step::Key(key) => Node::String(key),
-        Step::End(_) => {
+    let node = match token {
+        Token::Value(node) => node,
+        Token::Key(key) => Node::String(key),
+        Token::End(_) => {
             out.push(b')');
             return Ok(());
         }

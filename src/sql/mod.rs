@@ -9,9 +9,7 @@ mod output;
 mod plain;
 mod session;
 mod statement;
-mod tokens;
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
@@ -22,14 +20,11 @@ use encoded::Batch;
 use output::{Output, Withheld};
 use session::Session;
 use statement::LoadFiles;
-pub(crate) use tokens::{Syntax, Token};
 
 use crate::event::{Body, Event, EventFlags, TableMapFlags};
 use crate::transaction::Boundaries;
-use crate::{Error, Result, Server};
-
-/// More are dropped until the caller takes these.
-const MOST_WARNINGS: usize = 1000;
+use crate::warning::Warnings;
+use crate::{Error, Result, Server, Warning, WarningKind};
 
 /// Writes events as a script for the `mysql` and `mariadb` clients.
 ///
@@ -78,7 +73,7 @@ pub struct Script<W> {
     prepared: BTreeMap<String, (Option<u64>, Withheld)>,
     largest_packet: usize,
     has_seen_triggers: bool,
-    warnings: Vec<Error>,
+    warnings: Warnings,
 }
 
 impl<W: Write> Script<W> {
@@ -101,7 +96,7 @@ impl<W: Write> Script<W> {
             prepared: BTreeMap::new(),
             largest_packet: 0,
             has_seen_triggers: false,
-            warnings: Vec::new(),
+            warnings: Warnings::default(),
         }
     }
 
@@ -112,17 +107,18 @@ impl<W: Write> Script<W> {
         Self { plain: true, keeps_gtids: false, ..Self::new(out) }
     }
 
-    /// Lets the target give the transactions GTIDs of its own.
+    /// Whether the transactions keep their GTIDs, as by default, or get new ones from the target.
+    /// A [plain](Self::plain) script never keeps them.
     #[must_use]
-    pub fn without_gtids(self) -> Self {
-        Self { keeps_gtids: false, ..self }
+    pub fn with_gtids(self, keeps: bool) -> Self {
+        Self { keeps_gtids: keeps && !self.plain, ..self }
     }
 
     /// Warns and goes on where changes are missing: at an incident, and in plain SQL at the commit
     /// of an XA transaction that was prepared before the first event.
     #[must_use]
-    pub fn passing_gaps(self) -> Self {
-        Self { passes_gaps: true, ..self }
+    pub fn with_gaps_allowed(self, allowed: bool) -> Self {
+        Self { passes_gaps: allowed, ..self }
     }
 
     /// Sets the target's `max_allowed_packet`, which rows are split to fit. The default is 4 MiB.
@@ -152,8 +148,8 @@ impl<W: Write> Script<W> {
     }
 
     /// Takes the warnings so far: what whoever runs the script has to know. Nothing failed.
-    pub fn take_warnings(&mut self) -> Vec<Error> {
-        std::mem::take(&mut self.warnings)
+    pub fn take_warnings(&mut self) -> Vec<Warning> {
+        self.warnings.take()
     }
 
     /// Writes every transaction that has ended, and flushes the output.
@@ -172,7 +168,8 @@ impl<W: Write> Script<W> {
         self.abandon_transaction()?;
         self.boundaries = Boundaries::default();
         for (id, (offset, _)) in std::mem::take(&mut self.prepared) {
-            self.warn_at(
+            self.warnings.push(
+                WarningKind::Uncommitted,
                 offset,
                 format!("XA transaction {id} is only prepared, so it is left out"),
             );
@@ -278,23 +275,21 @@ impl<W: Write> Script<W> {
         if size > self.max_packet.max(self.largest_packet) {
             self.largest_packet = size;
             let need = format!("client and server need a max_allowed_packet of {size} bytes");
-            self.warn(event, format!("a statement cannot be split further, so {need}"));
+            self.warnings.push(
+                WarningKind::NeedsSetting,
+                event.offset(),
+                format!("a statement cannot be split further, so {need}"),
+            );
         }
     }
 
     fn warn_of_triggers(&mut self, event: &Event<'_>) {
         if !std::mem::replace(&mut self.has_seen_triggers, true) {
-            self.warn(event, "plain SQL fires triggers, though the log has their rows already");
-        }
-    }
-
-    fn warn(&mut self, event: &Event<'_>, cause: impl Into<Cow<'static, str>>) {
-        self.warn_at(event.offset(), cause);
-    }
-
-    fn warn_at(&mut self, offset: Option<u64>, cause: impl Into<Cow<'static, str>>) {
-        if self.warnings.len() < MOST_WARNINGS {
-            self.warnings.push(Error::unsupported(cause).at(offset));
+            self.warnings.push(
+                WarningKind::FiresTriggers,
+                event.offset(),
+                "plain SQL fires triggers, though the log has their rows already",
+            );
         }
     }
 }

@@ -4,9 +4,9 @@ use std::fmt::Write;
 
 use super::client::Passage;
 use super::literal::{charset_name, put_name, put_text};
-use super::tokens::Syntax;
 use crate::charset::{Charset, Collation};
 use crate::event::{QueryEvent, RowsFlags, StatusVar};
+use crate::lexer::Syntax;
 use crate::value::charset_of;
 use crate::wire::Put;
 use crate::{Result, Server};
@@ -162,18 +162,6 @@ impl Settings {
 
 fn vendor_guard(server: Server) -> &'static str {
     if server.is_mariadb() { "M!" } else { "!80000" }
-}
-
-impl Syntax {
-    pub(crate) fn of(query: &QueryEvent<'_>) -> Self {
-        query.status.iter().fold(Self::default(), |syntax, variable| match variable {
-            StatusVar::SqlMode(sql_mode) => Self { sql_mode, ..syntax },
-            StatusVar::Collations(client, ..) => {
-                Self { charset: client.charset().unwrap_or(syntax.charset), ..syntax }
-            }
-            _ => syntax,
-        })
-    }
 }
 
 /// What is known of the connection that runs the script. The default knows nothing.

@@ -11,16 +11,16 @@ use super::Script;
 use super::client::Passage;
 use super::literal::{put_double, put_introduced, put_name, put_quoted};
 use super::session::Settings;
-use super::tokens::Syntax;
 use crate::charset::Collation;
 use crate::event::{
     Duplicates, Event, EventFlags, ExecuteLoadQueryEvent, IntVarEvent, IntVarKind, LoadBlockEvent,
     QueryEvent, StatusVar, UserValue, UserVarEvent,
 };
+use crate::lexer::Syntax;
 use crate::render::put_number;
 use crate::value::charset_of;
 use crate::wire::Put;
-use crate::{Error, Result};
+use crate::{Error, Result, WarningKind};
 
 /// The files of `LOAD DATA` statements. One is deleted unless a statement comes to read it.
 #[derive(Debug, Default)]
@@ -77,8 +77,9 @@ impl<W: Write> Script<W> {
         self.session.set_time(Some(time), &mut self.output.text);
         if query.error_code != 0 {
             let code = query.error_code;
-            self.warn(
-                event,
+            self.warnings.push(
+                WarningKind::NeedsSetting,
+                event.offset(),
                 format!(
                     "the statement failed with error {code} after it changed a table, and should \
                      fail again; the client goes on past that only with --force"
@@ -92,7 +93,11 @@ impl<W: Write> Script<W> {
         let statement = Passage::of(text, settings.syntax)?;
         self.batch.note_text();
         if statement.needs_binary_mode() {
-            self.warn(event, "the client needs --binary-mode to leave this statement unchanged");
+            self.warnings.push(
+                WarningKind::NeedsSetting,
+                event.offset(),
+                "the client needs --binary-mode to leave this statement unchanged",
+            );
         }
         let size = self.session.run(settings, &statement, &mut self.output.text);
         self.check_packet(event, size);
@@ -177,8 +182,9 @@ impl<W: Write> Script<W> {
         });
         text.put(after);
         let path = path.display();
-        self.warn(
-            event,
+        self.warnings.push(
+            WarningKind::NeedsSetting,
+            event.offset(),
             format!("the script loads {path}, so it needs that file and local_infile"),
         );
         self.logged_statement(event, &load.query, &text)

@@ -70,8 +70,8 @@ impl Request {
     /// Offers to acknowledge transactions. A source with semi-sync on then holds each commit until
     /// it gets the [`acknowledgement`](super::Received::acknowledgement).
     #[must_use]
-    pub fn with_semi_sync(self) -> Self {
-        Self { semi_sync: true, ..self }
+    pub fn with_semi_sync(self, semi_sync: bool) -> Self {
+        Self { semi_sync, ..self }
     }
 
     /// The `SET` statement to run first, on the same connection.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use super::GeometryType;
+use crate::Result;
 use crate::charset::Collation;
 use crate::column::ColumnType;
 use crate::value::Value;
@@ -125,8 +126,41 @@ impl Column {
             || kind.has_labels() && self.labels.is_none()
     }
 
+    /// One of its cells as the `mysql` client prints it: [`Value::to_text`], and also `NULL`, the
+    /// labels of an ENUM or SET, and `0x00FF` for binary data and geometries.
+    ///
+    /// ```
+    /// use binlog_codec::{Server, Value, table::TableDef};
+    ///
+    /// let table = TableDef::new("shop", "items").column("size", "ENUM('S','M')").column("code", "BLOB");
+    /// let table = table.build(Server::MYSQL_8_4)?;
+    /// let [size, code] = table.columns() else { unreachable!() };
+    /// assert_eq!(size.to_text(&Value::Enum(2))?, "M");
+    /// assert_eq!(size.to_text(&Value::Null)?, "NULL");
+    /// assert_eq!(code.to_text(&b"\x00\xff"[..].into())?, "0x00FF");
+    /// assert_eq!(code.to_text(&Value::Absent).unwrap_err().column(), Some("code"));
+    /// # Ok::<(), binlog_codec::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the cell is absent, JSON diffs or damaged, or its text depends on a sign, a character set
+    /// or labels that are [unknown](Self::is_ambiguous).
+    pub fn to_text<'a>(&'a self, value: &Value<'a>) -> Result<Cow<'a, str>> {
+        let in_hex = |bytes: &[u8]| Ok(format!("0x{}", hex::encode_upper(bytes)).into());
+        match value {
+            Value::Null => Ok("NULL".into()),
+            Value::Binary(binary) => in_hex(&binary.to_bytes()),
+            Value::Geometry(geometry) => in_hex(geometry.as_bytes()),
+            Value::Compressed(cell) => cell
+                .inflate()
+                .and_then(|plain| Ok(self.to_text(&plain.as_value())?.into_owned().into())),
+            _ => self.label(value).map_or_else(|| value.to_text(), Ok),
+        }
+        .map_err(|error| error.in_column(self))
+    }
+
     /// What `SELECT` prints for an ENUM or SET value, if the labels are known.
-    pub fn label(&self, value: &Value<'_>) -> Option<Cow<'_, str>> {
+    pub(crate) fn label(&self, value: &Value<'_>) -> Option<Cow<'_, str>> {
         let labels = self.labels()?;
         match *value {
             Value::Enum(index) => Some(

@@ -71,7 +71,7 @@ impl TableDef {
 
     /// Chooses what a built table's map carries. The default is all that the server can log.
     #[must_use]
-    pub fn row_metadata(mut self, level: RowMetadata) -> Self {
+    pub fn with_row_metadata(mut self, level: RowMetadata) -> Self {
         self.metadata = Some(level);
         self
     }

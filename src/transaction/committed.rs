@@ -74,7 +74,9 @@ impl Committed {
 
     /// For the events after a checkpoint. If its [`delivered`](Checkpoint::delivered) is not 0,
     /// the transactions have to come in the same order as before.
-    pub fn resuming(checkpoint: &Checkpoint) -> Self {
+    /// With `None`, as on a first run, it is [`new`](Self::new).
+    pub fn resuming<'c>(checkpoint: impl Into<Option<&'c Checkpoint>>) -> Self {
+        let Some(checkpoint) = checkpoint.into() else { return Self::new() };
         let tracker = Tracker::resuming(checkpoint);
         Self { tracker, delivered: checkpoint.delivered, ..Self::default() }
     }

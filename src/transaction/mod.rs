@@ -10,12 +10,10 @@ mod checkpoint;
 mod committed;
 mod control;
 mod held;
-mod keywords;
 mod tracker;
 
 pub(crate) use boundary::Boundaries;
 pub use checkpoint::Checkpoint;
 pub use committed::Committed;
 pub(crate) use control::xa_id;
-pub(crate) use keywords::keywords;
 pub use tracker::{Ending, Role, Step, Tracker, Transaction};

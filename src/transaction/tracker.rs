@@ -131,7 +131,9 @@ impl Tracker {
     }
 
     /// A tracker for the events after a checkpoint.
-    pub fn resuming(checkpoint: &Checkpoint) -> Self {
+    /// With `None`, as on a first run, it is [`new`](Self::new).
+    pub fn resuming<'c>(checkpoint: impl Into<Option<&'c Checkpoint>>) -> Self {
+        let Some(checkpoint) = checkpoint.into() else { return Self::new() };
         let file = Arc::<str>::from(&*checkpoint.file);
         let safe = Some((file.clone(), checkpoint.offset));
         Self { file, safe, executed: checkpoint.gtids.clone(), ..Self::default() }

@@ -151,7 +151,7 @@ impl Decimal {
         .ok_or_else(|| Error::invalid(format!("{self} does not fit DECIMAL({precision},{scale})")))
     }
 
-    pub(crate) fn is_possible(precision: u8, scale: u8) -> bool {
+    fn is_possible(precision: u8, scale: u8) -> bool {
         (1..=MAX_DIGITS).contains(&precision.into())
             && scale <= precision
             && packed_size(precision, scale) <= MAX_BYTES

@@ -64,9 +64,9 @@ pub enum Value<'a> {
     Binary(Binary<'a>),
     /// A string whose character set is unknown: it may be text or binary.
     RawString(&'a [u8]),
-    /// An ENUM's index from 1, or 0 for the invalid value. [`Column::label`](crate::table::Column::label) names it.
+    /// An ENUM's index from 1, or 0 for the invalid value. [`Column::to_text`](crate::table::Column::to_text) names it.
     Enum(u16),
-    /// A SET's mask. [`Column::label`](crate::table::Column::label) names its members.
+    /// A SET's mask. [`Column::to_text`](crate::table::Column::to_text) names its members.
     Set(u64),
     /// MySQL's JSON.
     Json(Json<'a>),
@@ -122,6 +122,7 @@ impl<'a> Value<'a> {
     }
 
     /// The value as `SELECT` prints it, in UTF-8. A FLOAT gets every digit that it needs.
+    /// [`Column::to_text`](crate::table::Column::to_text) prints the other kinds of cell too.
     ///
     /// # Errors
     /// If it has no text of its own (NULL, binary data, ENUM), or its sign or character set is

@@ -184,6 +184,14 @@ impl Compressed<'_> {
         }
         Ok(OwnedValue::from_parts(Value::string(&[], self.collation), plain))
     }
+
+    /// Holds the compressed cells of one image to one limit, since a caller may expand them all.
+    pub(crate) fn check_image(values: &[Value<'_>]) -> Result<()> {
+        zlib::check_total(values.iter().filter_map(|value| match value {
+            Value::Compressed(cell) => Some((cell.stored, cell.limit)),
+            _ => None,
+        }))
+    }
 }
 
 impl<'a> Value<'a> {

@@ -1,8 +1,8 @@
 //! Replacing a column's values wherever a log holds them.
 
 use crate::event::{AnnotateRowsEvent, Body, Event, RowsQueryEvent};
+use crate::lexer::keywords;
 use crate::table::Table;
-use crate::transaction::keywords;
 use crate::value::{OwnedValue, Value};
 use crate::{Error, Result};
 
@@ -13,15 +13,15 @@ use crate::{Error, Result};
 /// changes, so it fails on every data change that is logged as a statement.
 ///
 /// Copies of a value in other columns or tables, such as a generated column or the same table after
-/// a rename, need their own [`set`](Self::set).
+/// a rename, need their own [`column`](Self::column).
 ///
 /// ```
 /// # use binlog_codec::{Reader, Writer, write::Mask};
 /// # fn mask(log: &[u8]) -> binlog_codec::Result<Vec<u8>> {
-/// let mut mask = Mask::new().set("shop", "users", "email", "hidden");
+/// let mut mask = Mask::new().column("shop", "users", "email", "hidden");
 /// let mut writer = Writer::new(Vec::new());
 /// for event in Reader::from_slice(log) {
-///     mask.apply(event?, |event| writer.write(event))?;
+///     mask.apply(event?, |event| writer.write(&event))?;
 /// }
 /// mask.finish()?;
 /// writer.finish()
@@ -70,7 +70,7 @@ impl Mask {
 
     /// Adds a column, named as for [`Table::column`], and the value to put in it.
     #[must_use]
-    pub fn set<'v>(
+    pub fn column<'v>(
         mut self,
         database: &str,
         table: &str,
@@ -97,7 +97,7 @@ impl Mask {
     pub fn apply(
         &mut self,
         mut event: Event<'_>,
-        mut emit: impl FnMut(&Event<'_>) -> Result<()>,
+        mut emit: impl FnMut(Event<'_>) -> Result<()>,
     ) -> Result<()> {
         if event.origin.opened {
             return Ok(());
@@ -114,7 +114,7 @@ impl Mask {
             Body::RowsQuery(RowsQueryEvent { statement, .. })
             | Body::AnnotateRows(AnnotateRowsEvent { statement, .. }) => {
                 self.held.retain(|held| matches!(held.body, Body::TableMap(_)));
-                self.held.drain(..).try_for_each(|held| emit(&held))?;
+                self.held.drain(..).try_for_each(&mut emit)?;
                 if !self.is_named_in(statement) {
                     self.held.push(event.into_owned());
                 }
@@ -124,8 +124,8 @@ impl Mask {
             // The statement's maps may be yet to come, in the next relay log.
             _ => self.held.retain(|held| matches!(held.body, Body::TableMap(_))),
         }
-        self.held.drain(..).try_for_each(|held| emit(&held))?;
-        emit(&event)
+        self.held.drain(..).try_for_each(&mut emit)?;
+        emit(event)
     }
 
     /// Ends the log.

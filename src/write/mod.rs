@@ -104,6 +104,14 @@ impl<S: Sink> Writer<S> {
         Self { undescribed: Some(server), ..Self::new(sink) }
     }
 
+    /// A writer that repairs nothing, and so copies a log byte for byte if it is read with
+    /// [`Wrappers::Keep`](crate::Wrappers::Keep). It cannot be used with [`LogFiles`].
+    pub fn verbatim(sink: S) -> Self {
+        let mut writer = Self::new(sink);
+        writer.output.file.positions = Positions::None;
+        writer
+    }
+
     /// Gives every event this checksum.
     #[must_use]
     pub fn with_checksum(self, checksum: Checksum) -> Self {
@@ -135,14 +143,6 @@ impl<S: Sink> Writer<S> {
     #[must_use]
     pub fn with_max_rows_size(self, max_rows_size: usize) -> Self {
         Self { max_rows_size, ..self }
-    }
-
-    /// Repairs nothing, and so copies a log byte for byte if it is read with
-    /// [`Wrappers::Keep`](crate::Wrappers::Keep). It cannot be used with [`LogFiles`].
-    #[must_use]
-    pub fn verbatim(mut self) -> Self {
-        self.output.file.positions = Positions::None;
-        self
     }
 
     /// The server that the log is for, once it is known.

@@ -76,7 +76,7 @@ fn padded(text: &str, width: usize) -> Vec<u8> {
 fn read_log(events: &[Vec<u8>]) -> Vec<Event<'static>> {
     let log = [b"\xfebin".to_vec(), events.concat()].concat();
     let read = Vec::from_iter(binlog_codec::Reader::from_slice(&log).map(Result::unwrap));
-    let mut writer = binlog_codec::Writer::new(Vec::new()).verbatim();
+    let mut writer = binlog_codec::Writer::verbatim(Vec::new());
     read.iter().try_for_each(|event| writer.write(event)).unwrap();
     assert_eq!(writer.finish().unwrap(), log);
     read

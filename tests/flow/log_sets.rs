@@ -108,7 +108,7 @@ fn salvaging_makes_gaps_of_damage_and_of_lost_logs() {
     flip(&paths[0], 820);
     fs::write(&paths[1], &fs::read(&paths[1]).unwrap()[..440]).unwrap();
     fs::remove_file(&paths[2]).unwrap();
-    let mut logs = LogSet::open(&paths).unwrap().salvaging();
+    let mut logs = LogSet::open(&paths).unwrap().with_salvage(true);
     for (expected, cause) in [
         (&[][..], "from 790 to 857"),
         (&IDS[2..7], "the rest of binlog.000002"),

@@ -213,8 +213,8 @@ fn edited_logs_give_the_same_tables(server: &Server) {
     let check = |expected: &Vec<_>| assert_eq!(&server.query(CONTENT), expected);
     apply_both_ways(server, &[save(server, writer)], || check(&expected));
 
-    let (mut writer, mut mask) = (new_writer(), Mask::new().set("d", "t", "@2", "hidden"));
-    events().try_for_each(|event| mask.apply(event, |event| writer.write(event))).unwrap();
+    let (mut writer, mut mask) = (new_writer(), Mask::new().column("d", "t", "@2", "hidden"));
+    events().try_for_each(|event| mask.apply(event, |event| writer.write(&event))).unwrap();
     mask.finish().unwrap();
     expected[..3].iter_mut().for_each(|row| row[1] = Some("hidden".into()));
     apply_both_ways(server, &[save(server, writer)], || check(&expected));

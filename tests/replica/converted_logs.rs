@@ -1,10 +1,10 @@
 //! Real logs, converted for each kind of replica.
 
-use binlog_codec::replica::{Converter, NoticeKind, Replica};
+use binlog_codec::replica::{Converter, Replica};
 use binlog_codec::row::{Operation, Rows};
 use binlog_codec::table::{Schema, TableDef};
 use binlog_codec::value::OwnedValue;
-use binlog_codec::{Decoder, Reader, Result, Server, Value, Writer};
+use binlog_codec::{Decoder, Reader, Result, Server, Value, WarningKind, Writer};
 
 use crate::inputs::{after_images, binlog_cases};
 use crate::support::Case;
@@ -14,15 +14,14 @@ fn convert(
     decoder: Decoder,
     server: Server,
     target: Schema,
-) -> Result<(Vec<u8>, Vec<NoticeKind>)> {
+) -> Result<(Vec<u8>, Vec<WarningKind>)> {
     let mut converter = Converter::new(Replica::new(server), target);
-    let (mut writer, mut notices) = (Writer::new(Vec::new()), Vec::new());
+    let (mut writer, mut warnings) = (Writer::new(Vec::new()), Vec::new());
     for event in Reader::from_slice(log).with_decoder(decoder) {
-        notices.extend(
-            converter.apply(event?, |event| writer.write(&event))?.iter().map(|it| it.kind()),
-        );
+        converter.apply(event?, |event| writer.write(&event))?;
+        warnings.extend(converter.take_warnings().iter().map(|it| it.kind()));
     }
-    Ok((writer.finish()?, notices))
+    Ok((writer.finish()?, warnings))
 }
 
 fn schema_of(case: &Case) -> Schema {
@@ -115,11 +114,12 @@ fn every_case_keeps_its_values_on_every_replica() {
 fn a_table_that_the_target_lacks_keeps_its_values_in_native_types() {
     for name in ["mariadb-10.11/compressed-columns", "mariadb-10.11/temporals-mariadb53"] {
         let (case, server) = (Case::named(name), Server::MYSQL_9_6);
-        let (out, notices) =
+        let (out, warnings) =
             convert(&case.first_log(), case.decoder(), server, Schema::new()).unwrap();
         assert!(cells(&out, Decoder::new()) == cells(&case.first_log(), case.decoder()), "{name}");
         assert!(
-            notices.contains(&NoticeKind::UnknownTable) && notices.contains(&NoticeKind::LeftOut)
+            warnings.contains(&WarningKind::UnknownTable)
+                && warnings.contains(&WarningKind::LeftOut)
         );
     }
 }

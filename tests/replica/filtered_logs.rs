@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use binlog_codec::event::{EventType, LoadBlockEvent, MariaGtidFlags, RowsFlags};
-use binlog_codec::replica::{Filter, NoticeKind, Rules};
-use binlog_codec::{Body, Event};
+use binlog_codec::replica::{Filter, Rules};
+use binlog_codec::{Body, Event, WarningKind};
 
 use crate::inputs::{binlog_cases, events_of, filtered, log_of};
 use crate::support::{Case, binlog};
@@ -128,9 +128,9 @@ fn an_ignored_server_loses_its_transactions_but_not_its_format() {
 fn emptied_xa_transactions_are_told_of() {
     for case in ["mysql-8.4/xa", "mariadb-10.11/xa"] {
         let filter = Filter::new(Rules::new().wild_ignore_table("%.%"));
-        let (left, notices) = filtered(filter, &events_of(log_of(case))).unwrap();
+        let (left, warnings) = filtered(filter, &events_of(log_of(case))).unwrap();
         assert!(outline(&left).iter().all(|word| !word.starts_with("XA")), "{case}");
-        assert!(notices.contains(&NoticeKind::EmptiedXa), "{case}");
+        assert!(warnings.contains(&WarningKind::EmptiedXa), "{case}");
     }
 }
 

@@ -56,9 +56,8 @@ fn a_log_keeps_every_change_on_its_way_to_the_newest_mysql() {
         let decoder = Decoder::new().with_schema(log.schema().clone());
         let outcome =
             Reader::from_slice(log.as_bytes()).with_decoder(decoder).try_for_each(|event| {
-                let convert =
-                    |event: Event<'_>| converter.apply(event, |it| writer.write(&it)).map(drop);
-                filter.apply(event?, convert).map(drop)
+                let convert = |event: Event<'_>| converter.apply(event, |it| writer.write(&it));
+                filter.apply(event?, convert)
             });
         if let Err(error) = outcome {
             // Newer MariaDB has TIMESTAMPs past 2038.

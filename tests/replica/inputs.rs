@@ -4,10 +4,10 @@ use std::fs::File;
 use std::path::Path;
 
 use binlog_codec::event::{Checksum, Format};
-use binlog_codec::replica::{Filter, NoticeKind, TypeConversions};
+use binlog_codec::replica::{Filter, TypeConversions};
 use binlog_codec::row::Rows;
 use binlog_codec::value::OwnedValue;
-use binlog_codec::{Decoder, Event, Reader, Result, Server};
+use binlog_codec::{Decoder, Event, Reader, Result, Server, WarningKind};
 use flate2::read::GzDecoder;
 use serde_json::Value as Json;
 
@@ -31,7 +31,7 @@ pub(crate) fn items(json: &Json) -> &[Json] {
 pub(crate) fn recorded_events(events: &Json) -> Vec<Event<'static>> {
     let bytes = hex::decode(items(events).iter().map(text).collect::<String>()).unwrap();
     let decoder = Decoder::new().with_format(Format::new(Server::MYSQL_8_4, Checksum::CRC32));
-    Reader::from_slice(&bytes).starting_at(200).with_decoder(decoder).map(Result::unwrap).collect()
+    Reader::from_slice(&bytes).with_offset(200).with_decoder(decoder).map(Result::unwrap).collect()
 }
 
 pub(crate) fn log_of(case: &str) -> String {
@@ -52,17 +52,18 @@ pub(crate) fn binlog_cases() -> Vec<Case> {
 pub(crate) fn filtered(
     mut filter: Filter,
     events: &[Event<'static>],
-) -> Result<(Vec<Event<'static>>, Vec<NoticeKind>)> {
-    let (mut kept, mut notices) = (Vec::new(), Vec::new());
+) -> Result<(Vec<Event<'static>>, Vec<WarningKind>)> {
+    let (mut kept, mut warnings) = (Vec::new(), Vec::new());
     let mut keep = |event: Event<'_>| {
         kept.push(event.into_owned());
         Ok(())
     };
     for event in events {
-        notices.extend(filter.apply(event.clone(), &mut keep)?.iter().map(|it| it.kind()));
+        filter.apply(event.clone(), &mut keep)?;
+        warnings.extend(filter.take_warnings().iter().map(|it| it.kind()));
     }
     filter.finish(keep)?;
-    Ok((kept, notices))
+    Ok((kept, warnings))
 }
 
 pub(crate) fn conversions(mode: &str) -> TypeConversions {

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use binlog_codec::event::{
     GtidEvent, QueryEvent, RowsEvent, RowsFlags, TableMapEvent, XaId, XaPrepareEvent, XidEvent,
 };
-use binlog_codec::replica::{Filter, MapOutcome, NoticeKind, Rules, Subject};
+use binlog_codec::replica::{Filter, MapOutcome, Rules, Subject};
 use binlog_codec::row::{Operation, Rows};
 use binlog_codec::table::TableDef;
-use binlog_codec::{Body, Event, Server};
+use binlog_codec::{Body, Event, Server, WarningKind};
 use serde_json::Value as Json;
 
 use crate::inputs::{filtered, items, recorded_events, records, text};
@@ -18,7 +18,8 @@ fn has_option(line: &Json, option: &str) -> bool {
 }
 
 fn rules_of(line: &Json) -> Rules {
-    let mut rules = Rules::new().lower_case_names(has_option(line, "--lower-case-table-names=1"));
+    let mut rules =
+        Rules::new().with_lower_case_names(has_option(line, "--lower-case-table-names=1"));
     // BINLOG statements obey only the rewrite.
     let on_channel = line["via"] == "channel";
     for (kind, list) in line["filters"].as_object().unwrap() {
@@ -119,22 +120,23 @@ fn filters_keep_what_the_replica_applied() {
         let asking = subject.clone();
         let filter = Filter::new(rules_of(line)).with_subjects(move |query| Some(asking(query)));
         let log = log_of(line);
-        let (kept, notices) = filtered(filter, &log).unwrap();
+        let (kept, warnings) = filtered(filter, &log).unwrap();
         let written = written(&kept, subject);
 
         let alone = filtered(Filter::new(rules_of(line)), &log).unwrap();
-        if alone.1.contains(&NoticeKind::UnjudgedStatement) {
+        if alone.1.contains(&WarningKind::UnjudgedStatement) {
             assert_eq!(alone.0, log, "{line}");
             from_the_caller += 1;
         } else {
             assert_eq!(alone.0, kept, "{line}");
         }
 
-        let stops = notices.contains(&NoticeKind::EmptiedXa);
+        let stops = warnings.contains(&WarningKind::EmptiedXa);
         assert_eq!(stops, line["error"] == 3898, "{line}");
         if line["kind"] == "xa" {
             // The server logs nothing for a statement that it skips.
-            let complains = line["format"] == "row" && notices.contains(&NoticeKind::FilteredInXa);
+            let complains =
+                line["format"] == "row" && warnings.contains(&WarningKind::FilteredInXa);
             assert_eq!(complains || stops, line["complained"] == true, "{line}");
         }
         if line["error"] == 1049 {
@@ -177,7 +179,7 @@ fn table_ids_stand_for_what_they_did_on_the_replica() {
             if let Body::TableMap(map) = &event.body {
                 outcomes.push(filter.check_table_map(map)?);
             }
-            filter.apply(event, &mut apply).map(drop)
+            filter.apply(event, &mut apply)
         });
         assert_eq!(applied.is_err(), line["error"] == 13117, "{line}");
         assert_eq!(tables, line["replica_rows"], "{line}");

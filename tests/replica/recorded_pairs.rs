@@ -54,7 +54,7 @@ impl Pair {
             Decoder::new().with_format(Format::new(self.server("source"), Checksum::NONE));
         let schema = Schema::from_iter(has_schema.then(|| self.definition("source")));
         let reader =
-            Reader::from_slice(&log).starting_at(200).with_decoder(decoder.with_schema(schema));
+            Reader::from_slice(&log).with_offset(200).with_decoder(decoder.with_schema(schema));
         let Body::Rows(event) = reader.last().unwrap().unwrap().body else { panic!("{}", self.0) };
         event.rows
     }
@@ -209,7 +209,7 @@ fn exact_values_are_the_sources_or_an_error() {
             };
             let [ours, theirs] = match (given, exact.as_value()) {
                 (Value::Enum(_) | Value::Set(_), found) => {
-                    [column.source().label(&given), column.target().label(&found)]
+                    [column.source().to_text(&given), column.target().to_text(&found)]
                         .map(|it| it.unwrap().into())
                 }
                 (Value::Float(_), Value::Double(_)) => [spelt(&given.into()), spelt(&exact)],

@@ -9,12 +9,12 @@ use binlog_codec::{ErrorKind, Result, Vendor};
 use super::*;
 
 fn emails() -> Mask {
-    Mask::new().set("shop", "users", "email", "hidden")
+    Mask::new().column("shop", "users", "email", "hidden")
 }
 
 fn masked(events: Vec<Event<'_>>, mut mask: Mask) -> Result<Vec<u8>> {
     let mut writer = Writer::new(Vec::new());
-    events.into_iter().try_for_each(|event| mask.apply(event, |event| writer.write(event)))?;
+    events.into_iter().try_for_each(|event| mask.apply(event, |event| writer.write(&event)))?;
     mask.finish()?;
     writer.finish()
 }
@@ -89,8 +89,12 @@ fn no_old_text_is_left_in_a_real_log() {
                             old.insert(bytes[..bytes.len().min(40)].to_vec());
                         }
                         if columns.insert((table.to_string(), column.to_string())) {
-                            mask =
-                                mask.set(table.database(), table.name(), &column.to_string(), new);
+                            mask = mask.column(
+                                table.database(),
+                                table.name(),
+                                &column.to_string(),
+                                new,
+                            );
                         }
                     }
                 }
@@ -133,15 +137,23 @@ fn a_mask_that_cannot_work_is_an_error() {
         built(server, |writer, users| writer.insert(users, &[1.into(), "secret".into()]).unwrap())
     };
     for (server, mask, cause) in [
-        (Server::MYSQL_8_4, emails().set("shop", "users", "mail", ""), "no rows with this column"),
-        (Server::MYSQL_8_4, emails().set("shop", "user", "email", ""), "no rows with this column"),
-        (Server::MYSQL_8_4, Mask::new().set("shop", "users", "id", Value::Null), "NOT NULL"),
+        (
+            Server::MYSQL_8_4,
+            emails().column("shop", "users", "mail", ""),
+            "no rows with this column",
+        ),
+        (
+            Server::MYSQL_8_4,
+            emails().column("shop", "user", "email", ""),
+            "no rows with this column",
+        ),
+        (Server::MYSQL_8_4, Mask::new().column("shop", "users", "id", Value::Null), "NOT NULL"),
         (Server::MYSQL_5_7, emails(), "give a schema"),
     ] {
         let error = masked(events(&log(server)), mask).unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
     }
-    let by_position = Mask::new().set("shop", "users", "@2", "hidden");
+    let by_position = Mask::new().column("shop", "users", "@2", "hidden");
     assert_eq!(
         images(&masked(events(&log(Server::MYSQL_5_7)), by_position).unwrap()),
         ["1 hidden"]
@@ -163,7 +175,8 @@ fn a_renamed_column_must_be_masked_under_both_names() {
     for versions in [[&["email"][..], &["mail"]], [&["mail"], &["email", "added"]]] {
         let error = masked(log(versions), emails()).unwrap_err();
         assert!(error.to_string().contains("have mail in its place"), "{error}");
-        let out = masked(log(versions), emails().set("shop", "users", "MAIL", "hidden")).unwrap();
+        let out =
+            masked(log(versions), emails().column("shop", "users", "MAIL", "hidden")).unwrap();
         assert!(images(&out).iter().all(|image| image.starts_with("hidden")));
     }
     let added = masked(log([&["name"], &["email", "name"]]), emails()).unwrap();

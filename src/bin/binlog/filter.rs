@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use binlog_codec::replica::{Filter, Notice, NoticeKind, Rules};
-use binlog_codec::{Event, Result};
+use binlog_codec::replica::{Filter, Rules};
+use binlog_codec::{Event, Result, Warning, WarningKind};
 
 use crate::failure::{Failure, Outcome, warn};
 use crate::input::Visitor;
@@ -68,7 +68,7 @@ fn rewrite(text: &str) -> Result<(String, String), &'static str> {
 
 impl FilterArgs {
     pub(crate) fn rules(&self) -> Rules {
-        let mut rules = Rules::new().lower_case_names(self.lower_case_table_names > 0);
+        let mut rules = Rules::new().with_lower_case_names(self.lower_case_table_names > 0);
         rules = self.ignore_server_ids.iter().copied().fold(rules, Rules::ignore_server_id);
         rules = self.rewrite_db.iter().fold(rules, |rules, (from, to)| rules.rewrite_db(from, to));
         rules = self.database.iter().fold(rules, Rules::do_db);
@@ -94,11 +94,11 @@ impl FilterArgs {
         }
         let filter = Filter::new(self.rules());
         let mut filtered =
-            Filtered { filter, visitor, notices: Notices::default(), path: PathBuf::new() };
+            Filtered { filter, visitor, warnings: WarningPrinter::default(), path: PathBuf::new() };
         let outcome = read(&mut filtered);
-        let Filtered { filter, visitor, notices, path } = filtered;
+        let Filtered { mut filter, visitor, warnings, path } = filtered;
         let rest = filter.finish(|event| visitor.event(event, &path));
-        notices.finish(&path);
+        warnings.finish(&path);
         outcome.and(rest.map_err(|error| Failure::in_file(&path, error)))
     }
 }
@@ -106,7 +106,7 @@ impl FilterArgs {
 struct Filtered<'a> {
     filter: Filter,
     visitor: &'a mut dyn Visitor,
-    notices: Notices,
+    warnings: WarningPrinter,
     path: PathBuf,
 }
 
@@ -117,8 +117,8 @@ impl Visitor for Filtered<'_> {
     }
 
     fn event(&mut self, event: Event<'_>, path: &Path) -> Result<()> {
-        let notices = self.filter.apply(event, |event| self.visitor.event(event, path))?;
-        self.notices.tell(notices, path);
+        self.filter.apply(event, |event| self.visitor.event(event, path))?;
+        self.warnings.tell(self.filter.take_warnings(), path);
         Ok(())
     }
 
@@ -131,17 +131,17 @@ impl Visitor for Filtered<'_> {
     }
 }
 
-/// Prints notices as warnings, without flooding the terminal.
+/// Prints warnings, without flooding the terminal.
 #[derive(Default)]
-pub(crate) struct Notices(HashMap<NoticeKind, u64>);
+pub(crate) struct WarningPrinter(HashMap<WarningKind, u64>);
 
-impl Notices {
-    pub(crate) fn tell(&mut self, notices: Vec<Notice>, path: &Path) {
-        for notice in notices {
-            let count = self.0.entry(notice.kind()).or_default();
+impl WarningPrinter {
+    pub(crate) fn tell(&mut self, warnings: Vec<Warning>, path: &Path) {
+        for warning in warnings {
+            let count = self.0.entry(warning.kind()).or_default();
             *count += 1;
             if *count <= MOST_WARNINGS {
-                warn(path, notice);
+                warn(path, warning);
             }
         }
     }

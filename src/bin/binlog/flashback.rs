@@ -45,7 +45,7 @@ pub(crate) fn run(args: &Args) -> Outcome {
     let inputs = logs.iter().chain(&args.input.files).map(PathBuf::as_path);
     write_to(output, inputs.chain(args.schema.path()), |out| {
         let mut writer = Writer::new(out);
-        let written = flashback.undo(|event| writer.write(event)).and_then(|()| writer.finish());
+        let written = flashback.undo(|event| writer.write(&event)).and_then(|()| writer.finish());
         written.map(drop).map_err(|error| Failure::in_file(output, error))
     })
 }

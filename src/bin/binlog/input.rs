@@ -87,17 +87,14 @@ impl Input {
     /// Gives `visitor` the events that positions, times and GTIDs select, before any filter.
     pub(crate) fn read(&self, decoder: Decoder, visitor: &mut dyn Visitor) -> Outcome {
         let logs = LogSet::open(&self.files)?.with_opener(open).with_decoder(decoder);
-        let mut logs = logs.with_selection(self.select.selection()?);
+        let logs = logs.with_selection(self.select.selection()?);
         if self.follow {
             if self.files.iter().any(|path| path == "-") {
                 return Err(Failure::Usage("--follow needs files, not standard input".into()));
             }
             visitor.caught_up()?;
-            logs = logs.following();
         }
-        if self.skip_damaged {
-            logs = logs.salvaging();
-        }
+        let mut logs = logs.with_following(self.follow).with_salvage(self.skip_damaged);
         let (mut started, mut gaps) = (None, 0u64);
         loop {
             match drain(&mut logs, &mut started, visitor) {

@@ -11,7 +11,7 @@ use binlog_codec::{Error, Event, Result, Value, Wrappers, Writer};
 
 use crate::compat::ReplicaArgs;
 use crate::failure::{Failure, Outcome, warn};
-use crate::filter::Notices;
+use crate::filter::WarningPrinter;
 use crate::input::{Input, SchemaArg, Visitor, read_schema};
 use crate::output::write_to;
 
@@ -104,6 +104,9 @@ impl Args {
     }
 
     fn writer<W: Write>(&self, out: W) -> Writer<W> {
+        if !self.has_edits() {
+            return Writer::verbatim(out);
+        }
         let mut writer =
             Writer::new(out).with_compression(match (self.compress, self.decompress) {
                 (true, _) => Compression::On,
@@ -115,8 +118,7 @@ impl Args {
             Some(ChecksumArg::Crc32) => writer.with_checksum(Checksum::CRC32),
             None => writer,
         };
-        writer = self.server_id.into_iter().fold(writer, Writer::with_server_id);
-        if self.has_edits() { writer } else { writer.verbatim() }
+        self.server_id.into_iter().fold(writer, Writer::with_server_id)
     }
 
     fn converter(&self) -> Outcome<Option<Converter>> {
@@ -132,7 +134,7 @@ impl Args {
     fn mask(&self) -> Option<Mask> {
         let add =
             |mask: Mask, Assignment { names: [database, table, column], value }: &Assignment| {
-                mask.set(database, table, column, Value::from(value.as_ref()))
+                mask.column(database, table, column, Value::from(value.as_ref()))
             };
         (!self.set.is_empty()).then(|| self.set.iter().fold(Mask::new(), add))
     }
@@ -157,7 +159,7 @@ pub(crate) fn run(args: &Args) -> Outcome {
             writer: args.writer(out),
             mask: args.mask(),
             converter,
-            notices: Notices::default(),
+            warnings: WarningPrinter::default(),
             reencode: args.reencode,
             warned: false,
             last_header: Header::default(),
@@ -168,7 +170,7 @@ pub(crate) fn run(args: &Args) -> Outcome {
             outcome => outcome?,
         }
         rewriter.failure.map_or(Ok(()), |error| Err(Failure::in_file(&args.output, error)))?;
-        rewriter.notices.finish(&args.input.files[0]);
+        rewriter.warnings.finish(&args.input.files[0]);
         rewriter
             .mask
             .map_or(Ok(()), Mask::finish)
@@ -182,7 +184,7 @@ struct Rewriter<W> {
     writer: Writer<W>,
     mask: Option<Mask>,
     converter: Option<Converter>,
-    notices: Notices,
+    warnings: WarningPrinter,
     reencode: bool,
     warned: bool,
     last_header: Header,
@@ -202,15 +204,15 @@ impl<W: Write> Visitor for Rewriter<W> {
                 ),
             );
         }
-        let mut write = |event: &Event<'_>| {
-            let Some(converter) = &mut self.converter else { return self.writer.write(event) };
-            let notices = converter.apply(event.clone(), |event| self.writer.write(&event))?;
-            self.notices.tell(notices, path);
+        let mut write = |event: Event<'_>| {
+            let Some(converter) = &mut self.converter else { return self.writer.write(&event) };
+            converter.apply(event, |event| self.writer.write(&event))?;
+            self.warnings.tell(converter.take_warnings(), path);
             Ok(())
         };
         match &mut self.mask {
             Some(mask) => mask.apply(event, write),
-            None => write(&event),
+            None => write(event),
         }
     }
 

@@ -51,7 +51,7 @@ impl<W: Write> Visitor for Printer<W> {
     }
 
     fn gap(&mut self) {
-        self.lines.forget_gtid();
+        self.lines.mark_gap();
     }
 
     fn caught_up(&mut self) -> Outcome {

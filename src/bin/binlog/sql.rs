@@ -54,12 +54,7 @@ pub(crate) fn run(args: &Args) -> Outcome {
     let mut script = if args.plain { Script::plain(out) } else { Script::new(out) };
     script = script.with_max_packet(args.max_allowed_packet);
     script = args.local_load.iter().fold(script, Script::with_load_folder);
-    if args.skip_gtids {
-        script = script.without_gtids();
-    }
-    if args.force {
-        script = script.passing_gaps();
-    }
+    script = script.with_gtids(!args.skip_gtids).with_gaps_allowed(args.force);
     let mut printer = Printer { script, path: PathBuf::new() };
     let outcome = args.input.visit(args.schema.decoder()?, &mut printer);
     let finished = printer.script.finish();

@@ -2,7 +2,7 @@
 
 use super::{bytes, nested, text};
 use crate::ErrorKind::{self, InvalidInput, LimitExceeded, Malformed};
-use crate::json::{Json, JsonDiffs, JsonValue, Node, Step};
+use crate::json::{Json, JsonDiffs, JsonValue, Node, Token};
 use crate::wire::Put;
 
 #[rustfmt::skip]
@@ -126,12 +126,12 @@ fn scalars_keep_their_types() {
 fn a_walk_visits_keys_values_and_ends_in_order() {
     let mut seen = String::new();
     let document = bytes(r#"{"a": [1, {}], "b": null}"#);
-    let walked = Json::from_bytes(&document).walk(|step| {
-        seen.push(match step {
-            Step::Key(key) => key[0].into(),
-            Step::Value(Node::Array(_) | Node::Object(_)) => '(',
-            Step::Value(_) => '.',
-            Step::End(_) => ')',
+    let walked = Json::from_bytes(&document).walk(|token| {
+        seen.push(match token {
+            Token::Key(key) => key[0].into(),
+            Token::Value(Node::Array(_) | Node::Object(_)) => '(',
+            Token::Value(_) => '.',
+            Token::End(_) => ')',
         });
     });
     walked.unwrap();

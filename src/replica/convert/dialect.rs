@@ -1,10 +1,10 @@
 //! Events as another vendor or version has them.
 
-use super::{Notices, status};
+use super::{DistinctWarnings, status};
 use crate::event::*;
+use crate::replica::Replica;
 use crate::replica::filter::{Emit, control};
-use crate::replica::{NoticeKind, Replica};
-use crate::{Error, Result, Server};
+use crate::{Error, Result, Server, WarningKind};
 
 /// The flags that mean the same to both vendors.
 const SHARED_EVENT_FLAGS: u16 = 0xff;
@@ -51,7 +51,7 @@ impl Dialect {
     pub(super) fn translate(
         &mut self,
         mut event: Event<'_>,
-        notices: &mut Notices,
+        warnings: &mut DistinctWarnings,
         emit: Emit<'_>,
     ) -> Result<()> {
         self.describe(&mut event).map_err(|error| event.locate(error))?;
@@ -67,13 +67,13 @@ impl Dialect {
             if matches!(&event.body, Body::Query(query) if query.statement.starts_with(b"CREATE "))
             {
                 let (start, begin) = (self.anonymous(&event), control("BEGIN", &event));
-                self.translate(event, notices, emit)?;
+                self.translate(event, warnings, emit)?;
                 return start.into_iter().chain([begin]).try_for_each(emit);
             }
             emit(control("BEGIN", &event))?;
         }
         let mut left_out = |event: &Event<'_>, what: &str| {
-            notices.once(NoticeKind::LeftOut, event, &format!("{what}, for replica {replica}"));
+            warnings.once(WarningKind::LeftOut, event, &format!("{what}, for replica {replica}"));
         };
         match &mut event.body {
             Body::Rows(rows) => {

@@ -4,7 +4,6 @@ mod dialect;
 mod status;
 
 use std::collections::HashSet;
-use std::mem;
 use std::sync::Arc;
 
 use dialect::Dialect;
@@ -12,12 +11,13 @@ use dialect::Dialect;
 use super::cache::TableCache;
 use super::filter::is_control;
 use super::types::Target;
-use super::{Notice, NoticeKind, Replica, Subject, TableCheck, TypeConversions};
+use super::{Replica, Subject, TableCheck, TypeConversions};
 use crate::event::{Body, Event, RowsEvent, RowsFlags, TableMapFlags};
 use crate::table::{Column, Schema, Table};
-use crate::{Error, Result};
+use crate::warning::Warnings;
+use crate::{Error, Result, Warning, WarningKind};
 
-/// Past this many, notices may be repeated.
+/// Past this many, warnings may be repeated.
 const MOST_REMEMBERED: usize = 10_000;
 
 /// Converts a log's table maps and rows to a replica's column types, and its events to those that
@@ -38,8 +38,9 @@ const MOST_REMEMBERED: usize = 10_000;
 /// let mut reader = Reader::open(path)?;
 /// let mut writer = Writer::new(Vec::new());
 /// while let Some(event) = reader.next_event()? {
-///     for notice in converter.apply(event, |event| writer.write(&event))? {
-///         eprintln!("{notice}");
+///     converter.apply(event, |event| writer.write(&event))?;
+///     for warning in converter.take_warnings() {
+///         eprintln!("{warning}");
 ///     }
 /// }
 /// let log = writer.finish()?;
@@ -53,7 +54,7 @@ pub struct Converter {
     /// The ids that the statement gave to tables with a generated invisible key.
     keyed: HashSet<u64>,
     dialect: Dialect,
-    notices: Notices,
+    warnings: DistinctWarnings,
 }
 
 #[derive(Debug)]
@@ -65,19 +66,19 @@ struct Conversion {
 
 /// Gives each message once.
 #[derive(Debug, Default)]
-struct Notices {
-    new: Vec<Notice>,
+struct DistinctWarnings {
+    new: Warnings,
     told: HashSet<String>,
 }
 
-impl Notices {
-    fn once(&mut self, kind: NoticeKind, event: &Event<'_>, message: &str) {
+impl DistinctWarnings {
+    fn once(&mut self, kind: WarningKind, event: &Event<'_>, message: &str) {
         if self.told.len() > MOST_REMEMBERED {
             self.told.clear();
         }
         if !self.told.contains(message) {
             self.told.insert(message.into());
-            self.new.push(Notice::new(kind, event, message));
+            self.new.push(kind, event.offset(), message);
         }
     }
 }
@@ -92,7 +93,7 @@ impl Converter {
             tables: TableCache::default(),
             keyed: HashSet::new(),
             dialect: Dialect::new(replica.server()),
-            notices: Notices::default(),
+            warnings: DistinctWarnings::default(),
         }
     }
 
@@ -106,12 +107,17 @@ impl Converter {
         &mut self,
         mut event: Event<'_>,
         mut emit: impl FnMut(Event<'_>) -> Result<()>,
-    ) -> Result<Vec<Notice>> {
+    ) -> Result<()> {
         if !event.origin.opened {
             self.convert_types(&mut event).map_err(|error| event.locate(error))?;
-            self.dialect.translate(event, &mut self.notices, &mut emit)?;
+            self.dialect.translate(event, &mut self.warnings, &mut emit)?;
         }
-        Ok(mem::take(&mut self.notices.new))
+        Ok(())
+    }
+
+    /// Takes the warnings so far. One that has been given is not repeated.
+    pub fn take_warnings(&mut self) -> Vec<Warning> {
+        self.warnings.new.take()
     }
 
     fn convert_types(&mut self, event: &mut Event<'_>) -> Result<()> {
@@ -137,7 +143,7 @@ impl Converter {
             let converted = check.convert(rows, &mut on_loss, as_stored)?;
             for loss in losses {
                 let message = format!("{loss}, so this column holds what a replica would store");
-                self.notices.once(NoticeKind::LostData, event, &message);
+                self.warnings.once(WarningKind::LostData, event, &message);
             }
             event.rows_mut()?.into_iter().zip([converted]).for_each(|(old, new)| *old = new);
             return Ok(());
@@ -162,7 +168,7 @@ impl Converter {
                 if tables.iter().any(is_target) {
                     let message = "statements define or change tables of the target, and their \
                                    text is not converted";
-                    self.notices.once(NoticeKind::UnconvertedStatement, event, message);
+                    self.warnings.once(WarningKind::UnconvertedStatement, event, message);
                 }
             }
             _ => {}
@@ -176,7 +182,7 @@ impl Converter {
         has_generated_key: bool,
         event: &Event<'_>,
     ) -> Result<&mut Conversion> {
-        let Self { replica, target, tables, notices, .. } = self;
+        let Self { replica, target, tables, warnings, .. } = self;
         let server = replica.server();
         let build = |table: &Table| {
             table.check()?;
@@ -185,7 +191,7 @@ impl Converter {
                 None => {
                     let message =
                         format!("table {table} is not in the target, so it keeps its types");
-                    notices.once(NoticeKind::UnknownTable, event, &message);
+                    warnings.once(WarningKind::UnknownTable, event, &message);
                     Target::same_as(table, has_generated_key)
                 }
             };
@@ -196,7 +202,7 @@ impl Converter {
                 if let Some(assumption) = column.assumption() {
                     let message =
                         format!("table {table}, column {}: {assumption}", column.source());
-                    notices.once(NoticeKind::Assumed, event, &message);
+                    warnings.once(WarningKind::Assumed, event, &message);
                 }
             }
             Ok(Conversion { check, lossy: HashSet::new() })

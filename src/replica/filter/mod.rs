@@ -16,15 +16,15 @@ use pending::{Pending, rows_prefix};
 pub use rules::Rules;
 pub use subject::Subject;
 
-use super::{Notice, NoticeKind};
 use crate::event::{
     Body, Event, EventFlags, ExecuteLoadQueryEvent, LoadFileEvent, MariaGtidFlags, QueryEvent,
     RowsFlags, StatusVar, StatusVars, TableMapEvent,
 };
 use crate::transaction::Boundaries;
-use crate::{Error, Result};
+use crate::warning::Warnings;
+use crate::{Error, Result, Warning, WarningKind};
 
-type Subjects = Box<dyn FnMut(&QueryEvent<'_>) -> Option<Subject> + Send>;
+type Subjects = Box<dyn FnMut(&QueryEvent<'_>) -> Option<Subject> + Send + Sync>;
 
 /// Passes on the events that a replica with these [`Rules`] would apply.
 ///
@@ -40,8 +40,9 @@ type Subjects = Box<dyn FnMut(&QueryEvent<'_>) -> Option<Subject> + Send>;
 /// let mut writer = Writer::new(Vec::new());
 /// let mut filter = Filter::new(Rules::new().wild_ignore_table("%.audit%"));
 /// while let Some(event) = reader.next_event()? {
-///     for notice in filter.apply(event, |event| writer.write(&event))? {
-///         eprintln!("{notice}");
+///     filter.apply(event, |event| writer.write(&event))?;
+///     for warning in filter.take_warnings() {
+///         eprintln!("{warning}");
 ///     }
 /// }
 /// filter.finish(|event| writer.write(&event))?;
@@ -57,7 +58,7 @@ pub struct Filter {
     pending: Pending,
     /// The ids of prepared transactions that were emptied, as statements spell them.
     emptied_xa: HashSet<Vec<u8>>,
-    notices: Vec<Notice>,
+    warnings: Warnings,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -90,16 +91,16 @@ impl Filter {
             maps: Maps::default(),
             pending: Pending::default(),
             emptied_xa: HashSet::new(),
-            notices: Vec::new(),
+            warnings: Warnings::default(),
         }
     }
 
     /// Asks the caller what each statement writes, when table rules need to know. A statement for
-    /// which it gives `None` is kept, with a [notice](NoticeKind::UnjudgedStatement).
+    /// which it gives `None` is kept, with a [warning](WarningKind::UnjudgedStatement).
     #[must_use]
     pub fn with_subjects(
         self,
-        subjects: impl FnMut(&QueryEvent<'_>) -> Option<Subject> + Send + 'static,
+        subjects: impl FnMut(&QueryEvent<'_>) -> Option<Subject> + Send + Sync + 'static,
     ) -> Self {
         Self { subjects: Box::new(subjects), ..self }
     }
@@ -124,16 +125,20 @@ impl Filter {
         &mut self,
         event: Event<'_>,
         mut emit: impl FnMut(Event<'_>) -> Result<()>,
-    ) -> Result<Vec<Notice>> {
-        self.route(event, &mut emit)?;
-        Ok(mem::take(&mut self.notices))
+    ) -> Result<()> {
+        self.route(event, &mut emit)
+    }
+
+    /// Takes the warnings so far.
+    pub fn take_warnings(&mut self) -> Vec<Warning> {
+        self.warnings.take()
     }
 
     /// Gives `emit` what is still held of a transaction that has no end.
     ///
     /// # Errors
     /// If `emit` fails.
-    pub fn finish(mut self, mut emit: impl FnMut(Event<'_>) -> Result<()>) -> Result<()> {
+    pub fn finish(&mut self, mut emit: impl FnMut(Event<'_>) -> Result<()>) -> Result<()> {
         self.pending.release(&mut emit)
     }
 
@@ -181,7 +186,7 @@ impl Filter {
                          transaction; a MySQL replica with these filters stops here (error 3898)",
                         prepare.id
                     );
-                    self.notices.push(Notice::new(NoticeKind::EmptiedXa, &event, message));
+                    self.warnings.push(WarningKind::EmptiedXa, event.offset(), message);
                 }
                 self.pending.commit_empty(&event, emit)
             }
@@ -346,10 +351,10 @@ impl Filter {
             _ => return !self.transaction.drops_load,
         };
         let database = query.database.to_string_lossy();
-        let mut notice = |kind, message: String| {
+        let mut warn = |kind, message: String| {
             let start = String::from_utf8_lossy(&query.statement[..query.statement.len().min(60)]);
             let more = if query.statement.len() > 60 { "..." } else { "" };
-            self.notices.push(Notice::new(kind, event, format!("{message}: {start:?}{more}")));
+            self.warnings.push(kind, event.offset(), format!("{message}: {start:?}{more}"));
         };
         if !self.rules.keeps_statement(&database, &Subject::Other) {
             return false;
@@ -358,8 +363,8 @@ impl Filter {
             match (self.subjects)(query) {
                 Some(subject) if !self.rules.keeps_statement(&database, &subject) => return false,
                 Some(_) => {}
-                None => notice(
-                    NoticeKind::UnjudgedStatement,
+                None => warn(
+                    WarningKind::UnjudgedStatement,
                     "table rules could not judge this statement, because the tables that it \
                      writes are unknown, so it is kept"
                         .into(),
@@ -370,8 +375,8 @@ impl Filter {
         if self.rules.has_rewrites()
             && let Some(old) = subject::named_database(query, is_old)
         {
-            notice(
-                NoticeKind::OldDatabaseName,
+            warn(
+                WarningKind::OldDatabaseName,
                 format!("a statement mentions database {old:?}, and its text is not rewritten"),
             );
         }
@@ -413,7 +418,7 @@ impl Filter {
         if !mem::replace(&mut self.transaction.lost_changes, true) && self.transaction.is_xa {
             let message = "changes inside an XA transaction are left out, which MySQL replicas \
                            do not support (error 3898)";
-            self.notices.push(Notice::new(NoticeKind::FilteredInXa, event, message));
+            self.warnings.push(WarningKind::FilteredInXa, event.offset(), message);
         }
     }
 }

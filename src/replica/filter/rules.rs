@@ -95,7 +95,7 @@ impl Rules {
     }
 
     /// As [`do_table`](Self::do_table), with `%`, `_` and `\` as in `LIKE`. `_` is one byte, or
-    /// with [`lower_case_names`](Self::lower_case_names) one character.
+    /// with [`with_lower_case_names`](Self::with_lower_case_names) one character.
     #[must_use]
     pub fn wild_do_table(mut self, pattern: impl Into<String>) -> Self {
         self.patterns.wanted.push(pattern.into());
@@ -111,7 +111,7 @@ impl Rules {
 
     /// Compares names in any letter case, as a replica with `lower_case_table_names=1` does.
     #[must_use]
-    pub fn lower_case_names(self, fold_case: bool) -> Self {
+    pub fn with_lower_case_names(self, fold_case: bool) -> Self {
         Self { fold_case, ..self }
     }
 

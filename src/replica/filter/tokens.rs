@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::event::QueryEvent;
-use crate::sql::{self, Syntax};
+use crate::lexer::{self, Syntax};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Token<'a> {
@@ -37,14 +37,14 @@ pub(super) fn tokens<'a>(query: &'a QueryEvent<'_>) -> impl Iterator<Item = Toke
         in_hint = bytes == b"/*+" || in_hint && bytes != b"/";
         match (token, bytes) {
             _ if in_hint => None,
-            (sql::Token::Word, _) => Some(Token::Word(text(bytes))),
-            (sql::Token::Name, [quote, name @ .., _]) => {
+            (lexer::Token::Word, _) => Some(Token::Word(text(bytes))),
+            (lexer::Token::Name, [quote, name @ .., _]) => {
                 let quote = char::from(*quote).to_string();
                 Some(Token::QuotedName(text(name).replace(&quote.repeat(2), &quote)))
             }
-            (sql::Token::String | sql::Token::Unclosed, _) => Some(Token::Literal),
+            (lexer::Token::String | lexer::Token::Unclosed, _) => Some(Token::Literal),
             // These two end a comment that holds code.
-            (sql::Token::Symbol, &[symbol @ b'!'..=b'~']) if !b"*/".contains(&symbol) => {
+            (lexer::Token::Symbol, &[symbol @ b'!'..=b'~']) if !b"*/".contains(&symbol) => {
                 Some(Token::Symbol(symbol.into()))
             }
             _ => None,

@@ -33,7 +33,7 @@ fn follows_relay_logs_that_split_statements() {
 
         let index = replica.data_dir().join("relay.index");
         let (mut logs, mut committed) =
-            (LogSet::open([index]).unwrap().following(), Committed::new());
+            (LogSet::open([index]).unwrap().with_following(true), Committed::new());
         let (mut count, mut split) = (0, 0);
         for round in 1..=6 {
             let rows =

@@ -194,7 +194,7 @@ fn acknowledges_commits(server: &Server) {
     let request = Request::at(version(server), last.file_name().unwrap().to_str().unwrap(), 4)
         .with_server_id(9)
         .with_heartbeat(Duration::from_millis(50))
-        .with_semi_sync();
+        .with_semi_sync(true);
     let mut connection = Connection::open(server, &request);
     let mut read_to = |is_wanted: fn(&Body<'_>) -> bool| {
         let goes_on = |received: &mut Received<'_>| {

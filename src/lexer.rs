@@ -5,6 +5,7 @@ use std::iter;
 use memchr::{memchr, memmem};
 
 use crate::charset::Charset;
+use crate::event::{QueryEvent, StatusVar};
 
 const ANSI_QUOTES: u64 = 1 << 2;
 const NO_BACKSLASH_ESCAPES: u64 = 1 << 20;
@@ -42,6 +43,16 @@ pub(crate) enum Token {
 }
 
 impl Syntax {
+    pub(crate) fn of(query: &QueryEvent<'_>) -> Self {
+        query.status.iter().fold(Self::default(), |syntax, variable| match variable {
+            StatusVar::SqlMode(sql_mode) => Self { sql_mode, ..syntax },
+            StatusVar::Collations(client, ..) => {
+                Self { charset: client.charset().unwrap_or(syntax.charset), ..syntax }
+            }
+            _ => syntax,
+        })
+    }
+
     pub(crate) fn has_escapes(self) -> bool {
         self.sql_mode & NO_BACKSLASH_ESCAPES == 0
     }
@@ -116,6 +127,26 @@ impl Syntax {
     }
 }
 
+/// The unquoted words of a statement, which tell its kind. Comments and optimizer hints are skipped,
+/// but for the comments that servers run (`/*!50100 ... */`).
+pub(crate) fn keywords(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    iter::from_fn(move || {
+        loop {
+            let (token, length) = match text {
+                [] => return None,
+                [b'/', b'*', b'+', rest @ ..] => {
+                    (Token::BlockComment, 5 + memmem::find(rest, b"*/")?)
+                }
+                _ => Syntax::default().first_token(text)?,
+            };
+            let bytes = text.split_off(..length)?;
+            if token == Token::Word {
+                return Some(bytes);
+            }
+        }
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -134,6 +165,14 @@ mod tests {
         {
             assert_eq!(quoted(mode(sql_mode), text), [(first, &text[..4]), rest[0], rest[1]]);
         }
+    }
+
+    #[test]
+    fn keywords_skip_quotes_and_comments_but_not_versioned_ones() {
+        let sql = b"/* DROP */ # a\n-- b\n--\n/*!50100 INSERT */ /*+ it's */ INTO `x y` \
+                    VALUES ('it\\'s', \"z\") --1";
+        let words: Vec<_> = keywords(sql).map(String::from_utf8_lossy).collect();
+        assert_eq!(words, ["INSERT", "INTO", "VALUES", "1"]);
     }
 
     #[test]

@@ -1,13 +1,14 @@
-//! What a user should hear about a log that was changed without an error.
+//! What a user should hear about work that went on without an error.
 
-use std::fmt;
+use std::{fmt, mem};
 
-use crate::Event;
+/// Bounds the memory of warnings that nobody takes.
+const MOST_WAITING: usize = 10_000;
 
-/// The class of a [`Notice`].
+/// The class of a [`Warning`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub enum NoticeKind {
+pub enum WarningKind {
     /// Table rules could not judge a statement, because its tables are unknown. It is kept.
     UnjudgedStatement,
     /// A statement's text names a database that is rewritten. The text stays as it is.
@@ -27,24 +28,29 @@ pub enum NoticeKind {
     UnconvertedStatement,
     /// A value was clamped, rounded, cut or dropped.
     LostData,
+    /// Changes are missing from the log, and a script goes on without them.
+    Gap,
+    /// A transaction has no commit, so a script leaves it out.
+    Uncommitted,
+    /// A script replays only with some setting of the client or the server.
+    NeedsSetting,
+    /// Plain SQL fires triggers whose rows the log has already.
+    FiresTriggers,
 }
 
 /// Something that is no error, but that a user should be told. `Display` prints it.
+///
+/// Whatever warns has a `take_warnings` method. Up to 10,000 wait there, and later ones are dropped.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Notice {
-    kind: NoticeKind,
+pub struct Warning {
+    kind: WarningKind,
     offset: Option<u64>,
     message: String,
 }
 
-impl Notice {
-    #[cold]
-    pub(super) fn new(kind: NoticeKind, event: &Event<'_>, message: impl Into<String>) -> Self {
-        Self { kind, offset: event.offset(), message: message.into() }
-    }
-
+impl Warning {
     /// The class.
-    pub fn kind(&self) -> NoticeKind {
+    pub fn kind(&self) -> WarningKind {
         self.kind
     }
 
@@ -54,11 +60,33 @@ impl Notice {
     }
 }
 
-impl fmt::Display for Notice {
+impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(offset) = self.offset {
             write!(f, "offset {offset}: ")?;
         }
         f.write_str(&self.message)
+    }
+}
+
+/// The warnings that wait to be taken.
+#[derive(Debug, Default)]
+pub(crate) struct Warnings(Vec<Warning>);
+
+impl Warnings {
+    #[cold]
+    pub(crate) fn push(
+        &mut self,
+        kind: WarningKind,
+        offset: Option<u64>,
+        message: impl Into<String>,
+    ) {
+        if self.0.len() < MOST_WAITING {
+            self.0.push(Warning { kind, offset, message: message.into() });
+        }
+    }
+
+    pub(crate) fn take(&mut self) -> Vec<Warning> {
+        mem::take(&mut self.0)
     }
 }
