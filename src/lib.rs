@@ -16,7 +16,7 @@
 //! ```
 //!
 //! Checksums are verified, compressed events are opened, and no input causes a panic. Whatever
-//! could lose a row is an [`Error`] with an offset.
+//! could lose a row is an [`Error`] with an offset. What only needs telling is a [`Warning`].
 //!
 //! # Where to start
 //!
@@ -105,6 +105,21 @@ pub use server::{Server, Vendor};
 pub use value::Value;
 pub use warning::{Warning, WarningKind};
 pub use write::Writer;
+
+/// A private field could take these traits from a type unnoticed, and break its users.
+#[cfg(test)]
+const _: () = {
+    const fn crosses_threads<T: Send + Sync>() {}
+    type File = std::fs::File;
+    crosses_threads::<(Error, Warning, Event<'_>, Decoder, Encoder, Events<'_>)>();
+    crosses_threads::<(Reader<read::Stream<File>>, read::Chunks<read::Stream<File>>)>();
+    crosses_threads::<(row::Changes<'_>, row::OwnedRow, log_set::LogSet, ndb::Epochs)>();
+    crosses_threads::<(Writer<File>, Writer<write::LogFiles>, write::Mask)>();
+    crosses_threads::<(replica::Filter, replica::Converter, transaction::Committed)>();
+    crosses_threads::<(render::JsonLines<File>, render::EventList<File>)>();
+    crosses_threads::<(sql::Script<File>, flashback::Flashback)>();
+    crosses_threads::<(stream::StreamDecoder, stream::Backup, stream::RelayWriter<File>)>();
+};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -41,7 +41,7 @@ pub enum WarningKind {
 /// Something that is no error, but that a user should be told. `Display` prints it.
 ///
 /// Whatever warns has a `take_warnings` method. Up to 10,000 wait there, and later ones are dropped.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Warning {
     kind: WarningKind,
     offset: Option<u64>,

@@ -94,6 +94,33 @@ fn rows_are_what_select_gave() {
 }
 
 #[test]
+fn cells_print_as_select_did() {
+    let mut compared = 0;
+    for case in Case::with_check("rows") {
+        let mut expected = json_lines(&case.read("rows.jsonl")).into_iter();
+        read(&case, case.decoder(), |_, event| {
+            for change in event.rows()?.into_iter().flat_map(|rows| rows.changes()) {
+                let (change, line) = (change?, expected.next().unwrap());
+                for (column, value) in change.after().iter().flat_map(|row| row.cells()) {
+                    let text = match line["after"].get(column.to_string()) {
+                        Some(Json::Null) => "NULL".into(),
+                        Some(Json::String(text)) => text.clone(),
+                        Some(form) if form["hex"].is_string() => {
+                            format!("0x{}", form["hex"].as_str().unwrap().to_uppercase())
+                        }
+                        _ => continue,
+                    };
+                    assert_eq!(column.to_text(value)?, text, "{}, {column}", case.name);
+                    compared += 1;
+                }
+            }
+            Ok(())
+        });
+    }
+    assert!(compared > 1000, "{compared}");
+}
+
+#[test]
 fn events_are_what_the_server_listed() {
     let (mut events, mut other_info) = (0, 0);
     for case in Case::with_check("events") {

@@ -4,7 +4,7 @@ use super::container::{Array, Container, Object};
 use super::node::{self, Node, tag};
 use crate::{Error, Result};
 
-/// What [`Json::walk`](super::Json::walk) has come to.
+/// What [`Json::walk`](super::Json::walk) has come to. A new kind of value would be a new [`Node`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Token<'a> {
     /// A value. The contents of an array or object follow it, up to the matching `End`.

@@ -81,7 +81,7 @@ impl Committed {
         Self { tracker, delivered: checkpoint.delivered, ..Self::default() }
     }
 
-    /// As [`Tracker::set_file`].
+    /// As [`Tracker::set_file`]. A checkpoint gets its file from here.
     #[inline]
     pub fn set_file(&mut self, name: &str) {
         self.tracker.set_file(name);

@@ -27,14 +27,14 @@ use crate::{Error, Result};
 /// writer.finish()
 /// # }
 /// ```
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Mask {
     rules: Vec<Rule>,
     /// A note and the maps after it, until it is known which tables its statement changes.
     held: Vec<Event<'static>>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Rule {
     database: String,
     table: String,

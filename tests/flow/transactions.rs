@@ -19,9 +19,9 @@ struct Read {
 
 impl Read {
     fn new(paths: &[PathBuf], from: Option<&Checkpoint>, committed_only: bool) -> Self {
-        let selection = from.into_iter().fold(Selection::new(), Selection::resume);
+        let selection = Selection::new().resume(from);
         let mut logs = LogSet::open(paths).unwrap().with_selection(selection);
-        let mut committed = from.map_or_else(Committed::new, Committed::resuming);
+        let mut committed = Committed::resuming(from);
         let mut read = Self::default();
         while logs.advance().unwrap() {
             let event = logs.event().unwrap();
