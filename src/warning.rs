@@ -40,7 +40,7 @@ pub enum WarningKind {
 
 /// Something that is no error, but that a user should be told. `Display` prints it.
 ///
-/// Whatever warns has a `take_warnings` method. Up to 10,000 wait there, and later ones are dropped.
+/// A filter, a converter or a script keeps up to 10,000 for its `take_warnings`, and drops the rest.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Warning {
     kind: WarningKind,

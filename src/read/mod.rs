@@ -26,6 +26,14 @@ use crate::{Decoder, Error, Result};
 /// After [`ErrorKind::Truncated`](crate::ErrorKind::Truncated) or a clean end, reading again picks
 /// up whatever has been appended since. Damage that hides where the next event starts gives the
 /// same error on every call.
+///
+/// ```
+/// let mut reader = binlog_codec::Reader::open("tests/corpus/mysql-8.4/basic/binlog.000001")?;
+/// while let Some(event) = reader.next_event()? {
+///     println!("{:?} at {:?}", event.event_type(), event.offset());
+/// }
+/// # Ok::<(), binlog_codec::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Reader<S> {
     source: S,

@@ -41,6 +41,8 @@ impl fmt::Display for ServerError {
     }
 }
 
+impl std::error::Error for ServerError {}
+
 /// Decodes the payloads of one connection's stream. Events get the offsets that they have in the
 /// source's logs, also past 4 GiB and when the server skips transactions.
 ///
