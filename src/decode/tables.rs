@@ -48,7 +48,7 @@ impl Tables {
 
     #[inline(always)]
     fn slot_of(&self, id: u64) -> Option<usize> {
-        let hinted = *self.hints.get(id as usize % HINTS)? as usize;
+        let hinted = self.hints.get(id as usize % HINTS).map_or(0, |&slot| slot as usize);
         match self.entries.get(hinted) {
             Some(entry) if entry.id == id => Some(hinted),
             _ => self.slots.get(&id).copied(),
@@ -126,8 +126,10 @@ impl Tables {
             Some(old) => self.memory -= std::mem::replace(old, entry).memory,
             None => self.entries.push(entry),
         }
-        self.hints.resize(HINTS, 0);
-        self.hints[id as usize % HINTS] = slot as u32;
+        if self.entries.len() > 1 {
+            self.hints.resize(HINTS, 0);
+            self.hints[id as usize % HINTS] = slot as u32;
+        }
         self.memory += memory;
         self.memory_in_force += memory;
         Ok(slot)

@@ -125,7 +125,7 @@ impl MetadataField {
         fn put_numbers<T: Into<u64>>(numbers: impl IntoIterator<Item = T>, out: &mut Vec<u8>) {
             numbers.into_iter().for_each(|number| out.put_packed(number.into()));
         }
-        let value = &mut Vec::new();
+        let value = &mut Vec::with_capacity(64);
         match self {
             Self::Unsigned(bits) | Self::Visible(bits) => {
                 super::put_bitmap(bits.iter().copied(), 0, value);

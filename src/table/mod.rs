@@ -82,7 +82,7 @@ impl Table {
         mismatch: Option<Error>,
         limits: &Limits,
     ) -> Result<Self> {
-        let mut encoded_map = Vec::new();
+        let mut encoded_map = Vec::with_capacity(128);
         map.encode(&mut encoded_map)?;
         Ok(Self(Arc::new(Shared {
             plan: Plan::new(&columns, limits).and_then(|plan| mismatch.map_or(Ok(plan), Err)),
