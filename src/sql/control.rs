@@ -5,8 +5,8 @@ use std::io::Write;
 use super::session::Session;
 use super::{Script, encoded, is_among};
 use crate::event::{
-    Body, Event, EventFlags, MariaGtidEvent, MariaGtidExtraFlags, MariaGtidFlags, QueryEvent,
-    StatusVar, XaId, XaPrepareEvent,
+    Body, Event, EventFlags, GtidEvent, MariaGtidEvent, MariaGtidExtraFlags, MariaGtidFlags,
+    QueryEvent, StatusVar, XaId, XaPrepareEvent,
 };
 use crate::lexer::keywords;
 use crate::render::put_number;
@@ -72,7 +72,7 @@ impl<W: Write> Script<W> {
         self.put_place(event)?;
         match &event.body {
             _ if !self.keeps_gtids => {}
-            Body::Gtid(start) if let Some(gtid) = &start.gtid => {
+            Body::Gtid(start @ GtidEvent { gtid: Some(gtid), .. }) => {
                 let out = &mut self.output.text;
                 write!(out, "SET gtid_next = '{gtid}'")?;
                 if let Some(time) = start.original_commit_time.or(start.commit_time) {
@@ -107,7 +107,7 @@ impl<W: Write> Script<W> {
         Timestamp::new(event.header.timestamp, 0)?.print(out);
         out.put(b" UTC");
         match &event.body {
-            Body::Gtid(start) if let Some(gtid) = start.gtid.filter(|_| !self.keeps_gtids) => {
+            Body::Gtid(GtidEvent { gtid: Some(gtid), .. }) if !self.keeps_gtids => {
                 write!(out, ", {gtid}")?;
             }
             Body::MariaGtid(start) => write!(out, ", {}", start.gtid(&event.header))?,
