@@ -25,7 +25,8 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Job<'a> = &'a dyn Fn() -> Result<u64>;
 
 const LOG_SIZE: usize = 16_000_000;
-const ROUNDS: usize = 25;
+/// Each side does a job often enough to get through this many bytes.
+const BYTES_A_JOB: usize = 800_000_000;
 /// At this size a log stays in a core's own cache, so that memory does not hide the work.
 const CACHED_SIZE: usize = 500_000;
 const CHUNK_SIZE: usize = 256 << 10;
@@ -57,7 +58,8 @@ fn compare(name: &str, log: &[u8], only: &str) -> Result<()> {
         if !only.is_empty() && job != only {
             return Ok(());
         }
-        let [ours, theirs] = best_times([ours, theirs], job == "two threads")?
+        let rounds = (BYTES_A_JOB / bytes.len()).clamp(5, 2000);
+        let [ours, theirs] = best_times([ours, theirs], rounds, job == "two threads")?
             .map(|time| bytes.len() as f64 / 1e6 / time.as_secs_f64());
         println!("| {name} | {job} | {ours:.0} | {against} | {theirs:.0} | {:.2} |", ours / theirs);
         Result::Ok(())
@@ -84,9 +86,9 @@ fn compare(name: &str, log: &[u8], only: &str) -> Result<()> {
 }
 
 /// Runs the jobs in turn, so that a busy machine slows both alike.
-fn best_times(jobs: [Job<'_>; 2], by_wall_clock: bool) -> Result<[Duration; 2]> {
+fn best_times(jobs: [Job<'_>; 2], rounds: usize, by_wall_clock: bool) -> Result<[Duration; 2]> {
     let mut best = [Duration::MAX; 2];
-    for _ in 0..ROUNDS {
+    for _ in 0..rounds {
         let mut counts = [0; 2];
         for side in 0..2 {
             let (wall, cpu) = (Instant::now(), ThreadTime::now());

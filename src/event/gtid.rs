@@ -137,7 +137,11 @@ impl GtidEvent {
             (input, event.original_commit_time) =
                 le_uint(input, 7).map(|(input, time)| (input, Some(time)))?;
         }
-        (input, event.transaction_length) = later(input, packed)?;
+        // Passed to `later`, `packed` would stay out of line.
+        if !input.is_empty() {
+            (input, event.transaction_length) =
+                packed(input).map(|(input, length)| (input, Some(length)))?;
+        }
         let (mut input, version) = later(input, le_u32)?;
         event.server_version = version.map(|version| version & !ORIGINAL_VERSION_FOLLOWS);
         if version != event.server_version {
