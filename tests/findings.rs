@@ -2,7 +2,7 @@
 
 use binlog_codec::event::{Checksum, EventType, Format, TableMapEvent, UnknownEvent};
 use binlog_codec::table::{Schema, TableDef};
-use binlog_codec::{Decoder, Encoder, Event, Reader, Server};
+use binlog_codec::{Decoder, Encoder, ErrorKind, Event, Reader, Server};
 
 const MARIADB: Server = Server::MARIADB_10_11;
 
@@ -34,4 +34,15 @@ fn trailing_zeros_are_copied_but_not_rebuilt() {
         assert!(padded.reencode().unwrap());
         assert_eq!(padded, insert(declaration, &[1, 17]));
     }
+}
+
+#[test]
+fn an_encrypted_log_is_recognised_when_its_first_bytes_come_apart() {
+    let mut reader = Reader::new(std::collections::VecDeque::new());
+    let kinds = b"\xfdbin".map(|byte| {
+        reader.get_mut().push_back(byte);
+        reader.advance().unwrap_err().kind()
+    });
+    assert_eq!(kinds[..3], [ErrorKind::Truncated; 3]);
+    assert_eq!(kinds[3], ErrorKind::Encrypted);
 }

@@ -9,7 +9,7 @@ pub(crate) const MAGIC: &[u8; 4] = b"\xfebin";
 pub(super) fn refusal(start: &[u8]) -> Error {
     let cause = match start {
         [] => return Error::new(ErrorKind::Truncated, "the input is empty"),
-        _ if MAGIC.starts_with(start) => {
+        _ if MAGIC.starts_with(start) || start.len() < 4 && b"\xfdbin".starts_with(start) => {
             return Error::new(
                 ErrorKind::Truncated,
                 "the input is truncated inside its first four bytes",
