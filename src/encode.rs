@@ -1,8 +1,14 @@
 //! From events to their bytes, with no I/O.
 
-use crate::event::{Body, CHECKSUM_LEN, Event, Format, RawHeader, checksum_of};
+use std::sync::LazyLock;
+
+use crate::event::{Body, CHECKSUM_LEN, Checksum, Event, Format, RawHeader, checksum_of};
 use crate::wire::Put;
-use crate::{Error, Result};
+use crate::{Error, Result, Server};
+
+/// For bytes that no server will see. The fields of every version fit it.
+pub(crate) static PRIVATE_FORMAT: LazyLock<Format> =
+    LazyLock::new(|| Format::new(Server::MYSQL_8_4, Checksum::NONE));
 
 /// Writes events exactly as they are, adding only their sizes and checksums. A decoded event gives
 /// back its bytes. To have positions and the like repaired, use a [`Writer`](crate::Writer).

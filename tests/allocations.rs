@@ -1,9 +1,9 @@
 //! Once its tables are known, reading an uncompressed log allocates nothing.
 
+#[path = "support/counting.rs"]
+mod counting;
 mod support;
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
 use std::hint::black_box;
 use std::io::Cursor;
 
@@ -12,32 +12,11 @@ use binlog_codec::read::Source;
 use binlog_codec::{Reader, Value};
 use support::Case;
 
-thread_local! {
-    static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
-}
-
-struct Counting;
-
-// SAFETY: every call goes to the system's allocator unchanged. The default `realloc` calls `alloc`.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
 /// Returns the allocations and the cells, leaving out events that a file has only once.
 fn read_to_end(reader: &mut Reader<impl Source>) -> (u64, usize) {
     let (mut allocations, mut cells) = (0, 0);
     loop {
-        let before = ALLOCATIONS.get();
+        let before = counting::allocations();
         let Some(event) = reader.next_event().unwrap() else { return (allocations, cells) };
         if let Some(rows) = event.rows().unwrap() {
             let mut changes = rows.changes();
@@ -52,7 +31,7 @@ fn read_to_end(reader: &mut Reader<impl Source>) -> (u64, usize) {
         }
         let once = [EventType::FORMAT_DESCRIPTION, EventType::PREVIOUS_GTIDS, EventType::GTID_LIST];
         if !once.contains(&event.event_type()) {
-            allocations += ALLOCATIONS.get() - before;
+            allocations += counting::allocations() - before;
         }
     }
 }

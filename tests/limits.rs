@@ -2,46 +2,22 @@
 
 #![cfg(all(feature = "zlib", feature = "zstd"))]
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
+#[path = "support/counting.rs"]
+mod counting;
+
 use std::io::{self, Write};
 
 use binlog_codec::column::ColumnType;
 use binlog_codec::event::*;
 use binlog_codec::json::JsonValue;
 use binlog_codec::render::JsonLines;
+use binlog_codec::replica::{Filter, Rules};
+use binlog_codec::sql::Script;
 use binlog_codec::table::{Table, TableMap};
-use binlog_codec::{Decoder, Encoder, ErrorKind, Limits, Reader, Result, Server};
+use binlog_codec::write::Mask;
+use binlog_codec::{Decoder, Encoder, ErrorKind, Limits, Reader, Result, Server, Writer};
 
 const MIB: usize = 1 << 20;
-
-thread_local! {
-    /// Bytes that this thread holds, and the most that it has held.
-    static HELD: Cell<(isize, isize)> = const { Cell::new((0, 0)) };
-}
-
-struct Counting;
-
-fn count(change: isize) {
-    let (now, most) = HELD.get();
-    HELD.set((now + change, most.max(now + change)));
-}
-
-// SAFETY: every call goes to the system's allocator unchanged.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        count(layout.size() as isize);
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        count(-(layout.size() as isize));
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
 
 fn format() -> Format {
     Format::new(Server::MYSQL_8_4, Checksum::NONE)
@@ -66,9 +42,7 @@ fn print_within(memory: usize, limits: Limits, events: &[u8]) -> Result<usize> {
         }
         Ok(changes)
     };
-    HELD.set((0, 0));
-    let outcome = print();
-    let most = HELD.get().1 as usize;
+    let (outcome, most) = counting::with_peak(print);
     assert!((1..memory).contains(&most), "{most} bytes were held");
     outcome
 }
@@ -269,4 +243,59 @@ fn ever_new_table_ids_take_bounded_memory() {
         ErrorKind::LimitExceeded,
         "max_table_memory",
     );
+}
+
+/// Gives `take` a log of these events, and counts those that it took.
+fn feed(events: &[u8], mut take: impl FnMut(Event<'_>) -> Result<()>) -> Result<usize> {
+    let description = encoded(FormatDescriptionEvent::new(Server::MYSQL_8_4, Checksum::NONE));
+    let log =
+        [b"\xfebin", &description[..], &encoded(QueryEvent::new("", "BEGIN")), events].concat();
+    let (mut reader, mut taken) = (Reader::from_slice(&log), 0);
+    while let Some(event) = reader.next_event()? {
+        take(event)?;
+        taken += 1;
+    }
+    Ok(taken)
+}
+
+#[test]
+fn one_table_map_cannot_be_repeated_without_end() {
+    let note = encoded(RowsQueryEvent::new("DO 1"));
+    let events = [note, payload(None, &map(1, vec![ColumnType::Int; 1000]), 5000)].concat();
+    let (mut writer, mut script) = (Writer::new(io::sink()), Script::new(io::sink()));
+    let mut mask = Mask::new().column("d", "other", "@1", 0);
+    for outcome in [
+        feed(&events, |event| writer.write(&event)),
+        feed(&events, |event| script.write(&event)),
+        feed(&events, |event| mask.apply(event, |_| Ok(()))),
+    ] {
+        assert_refused(outcome, ErrorKind::LimitExceeded, "table maps of one statement");
+    }
+}
+
+#[test]
+fn a_filter_counts_what_it_holds_of_a_compressed_transaction() {
+    let variable = UserVarEvent::new("v", UserValue::String(vec![0; MIB].into()));
+    let events = payload(None, &encoded(variable), 100);
+    let mut filter = Filter::new(Rules::new());
+    let (taken, most) =
+        counting::with_peak(|| feed(&events, |event| filter.apply(event, |_| Ok(()))));
+    assert_eq!(taken.unwrap(), 102);
+    assert!(most < 80 * MIB, "{most}");
+}
+
+#[test]
+fn rows_whose_maps_were_dropped_do_not_repeat_all_the_others() {
+    let row = |id| raw(EventType::WRITE_ROWS_V1, &[&u64::to_le_bytes(id)[..6], &[0, 0, 1, 1, 1]]);
+    let maps = (1..=2000).flat_map(|id| map(id, vec![ColumnType::Int]));
+    let events = Vec::from_iter(maps.chain((1..=2000).flat_map(row)));
+    let mut writer = Writer::new(Vec::new());
+    let is_map = |event: &Event<'_>| event.event_type() == EventType::TABLE_MAP;
+    feed(&events, |event| if is_map(&event) { Ok(()) } else { writer.write(&event) }).unwrap();
+
+    let log = writer.finish().unwrap();
+    assert!(log.len() < 40 * events.len(), "{}", log.len());
+    let changes =
+        |event: Event<'_>| event.rows().unwrap().map_or(0, |rows| rows.changes().flatten().count());
+    assert_eq!(Reader::from_slice(&log).map(|event| changes(event.unwrap())).sum::<usize>(), 2000);
 }

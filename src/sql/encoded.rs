@@ -1,5 +1,6 @@
 //! Rows as `BINLOG` statements.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{Seek, Write};
 
@@ -10,6 +11,7 @@ use crate::event::{
     Checksum, Event, Format, FormatDescriptionEvent, HEADER_LEN, RowsEvent, RowsFlags,
     TableMapEvent,
 };
+use crate::table::{MapBudget, Table};
 use crate::wire::Put;
 use crate::{Encoder, Result, Server};
 
@@ -24,7 +26,8 @@ const ROWS_FLAGS_AT: usize = HEADER_LEN + 6;
 pub(super) struct Batch {
     /// The table maps, then the rows events, without checksums.
     events: Vec<u8>,
-    table_ids: Vec<u64>,
+    table_ids: HashSet<u64>,
+    budget: MapBudget,
     maps_len: usize,
     last_rows: Option<usize>,
     /// A statement of the open transaction has been sent.
@@ -54,7 +57,7 @@ impl Batch {
     fn clear(&mut self) {
         self.events.clear();
         self.table_ids.clear();
-        (self.maps_len, self.last_rows) = (0, None);
+        (self.maps_len, self.last_rows, self.budget) = (0, None, MapBudget::default());
     }
 }
 
@@ -87,17 +90,18 @@ impl<W: Write> Script<W> {
         self.max_packet.saturating_sub(STATEMENT_OVERHEAD) / 4 * 3
     }
 
-    pub(super) fn encode_map(&mut self, event: &Event<'_>, table_id: u64) -> Result<()> {
+    pub(super) fn encode_map(&mut self, event: &Event<'_>, map: &TableMapEvent<'_>) -> Result<()> {
         if self.batch.last_rows.is_some() {
             self.end_batch(event)?;
         }
-        self.add_map(event, table_id)
+        self.add_map(event, map.table_id, map.table())
     }
 
-    fn add_map(&mut self, event: &Event<'_>, table_id: u64) -> Result<()> {
+    fn add_map(&mut self, event: &Event<'_>, table_id: u64, table: &Table) -> Result<()> {
+        self.batch.budget.spend(table, event)?;
         let format = Format::new(self.server()?, Checksum::NONE);
         put_content(event, &format, 0, &mut self.batch.events)?;
-        self.batch.table_ids.push(table_id);
+        self.batch.table_ids.insert(table_id);
         self.batch.maps_len = self.batch.events.len();
         Ok(())
     }
@@ -107,7 +111,8 @@ impl<W: Write> Script<W> {
             if !self.batch.table_ids.contains(&whole.table_id) {
                 self.send_batch(event, true)?;
                 let map = Event::new(TableMapEvent::new(whole.table_id, whole.rows.table()));
-                self.add_map(&Event { header: event.header, ..map }, whole.table_id)?;
+                let map = Event { header: event.header, origin: event.origin, ..map };
+                self.add_map(&map, whole.table_id, whole.rows.table())?;
             }
             let bitmaps = 2 * whole.rows.table().columns().len().div_ceil(8);
             let room = self.room().saturating_sub(self.batch.maps_len + bitmaps + 64);

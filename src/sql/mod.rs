@@ -224,7 +224,7 @@ impl<W: Write> Script<W> {
             Body::TableMap(map) => {
                 self.imply_start()?;
                 if !self.plain {
-                    return self.encode_map(event, map.table_id);
+                    return self.encode_map(event, map);
                 } else if map.flags.contains(TableMapFlags::HAS_TRIGGERS) {
                     self.warn_of_triggers(event);
                 }

@@ -1,5 +1,6 @@
 //! Tables: what the log says about them, what the caller says, and the two together.
 
+mod budget;
 mod column;
 mod convert;
 mod declaration;
@@ -15,6 +16,7 @@ mod slots;
 use std::fmt;
 use std::sync::Arc;
 
+pub(crate) use budget::MapBudget;
 pub use column::Column;
 pub use definition::{RowMetadata, TableDef};
 pub use map::TableMap;

@@ -3,15 +3,15 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use nom::Parser;
 
-use crate::encode::put_content;
-use crate::event::{Checksum, Context, EventType, Format, HEADER_LEN, Origin, RawHeader};
+use crate::encode::{PRIVATE_FORMAT, put_content};
+use crate::event::{Context, EventType, HEADER_LEN, Origin, RawHeader};
 use crate::table::Table;
 use crate::wire::{Parsed, Put, le_u8, le_u32, le_u64};
-use crate::{Body, Error, Event, Result, Server};
+use crate::{Body, Error, Event, Result};
 
 /// A larger transaction goes to a temporary file.
 const MEMORY_SIZE: usize = 8 << 20;
@@ -42,9 +42,6 @@ impl Note {
         out.put_u32(self.table);
     }
 }
-
-/// The fields of every version fit this format.
-static FORMAT: LazyLock<Format> = LazyLock::new(|| Format::new(Server::MYSQL_8_4, Checksum::NONE));
 
 /// Events are pushed, then read back once.
 #[derive(Debug, Default)]
@@ -95,7 +92,7 @@ impl Held {
         let start = self.recent.len();
         Note { origin: event.origin, file: self.files.len() as u32 - 1, table }
             .encode(&mut self.recent);
-        put_content(event, &FORMAT, 0, &mut self.recent)
+        put_content(event, &PRIVATE_FORMAT, 0, &mut self.recent)
             .inspect_err(|_| self.recent.truncate(start))?;
         self.events += 1;
         if matches!(event.body, Body::Gtid(_) | Body::MariaGtid(_) | Body::Query(_)) {
@@ -156,7 +153,7 @@ impl Held {
 
         let (_, Note { origin, file, table }) = Note::parse(record)?;
         let (header, table) = (raw.header(), self.tables.get(table as usize));
-        let context = Context { format: &FORMAT, table, offset: origin.offset };
+        let context = Context { format: &PRIVATE_FORMAT, table, offset: origin.offset };
         let (trailing, body) =
             Body::parse(body, raw.event_type(), &header, context, |parsed| parsed)?;
         let file = self.files.get(file as usize).ok_or_else(damaged)?;

@@ -2,7 +2,7 @@
 
 use crate::event::{AnnotateRowsEvent, Body, Event, RowsQueryEvent};
 use crate::lexer::keywords;
-use crate::table::Table;
+use crate::table::{MapBudget, Table};
 use crate::value::{OwnedValue, Value};
 use crate::{Error, Result};
 
@@ -32,6 +32,7 @@ pub struct Mask {
     rules: Vec<Rule>,
     /// A note and the maps after it, until it is known which tables its statement changes.
     held: Vec<Event<'static>>,
+    budget: MapBudget,
 }
 
 #[derive(Clone, Debug)]
@@ -107,7 +108,8 @@ impl Mask {
             Body::TableMap(map) if self.rules.iter().any(|rule| rule.is_for(map.table())) => {
                 self.held.retain(|held| matches!(held.body, Body::TableMap(_)));
             }
-            Body::TableMap(_) if !self.held.is_empty() => {
+            Body::TableMap(map) if !self.held.is_empty() => {
+                self.budget.spend(map.table(), &event)?;
                 self.held.push(event.into_owned());
                 return Ok(());
             }
@@ -116,6 +118,7 @@ impl Mask {
                 self.held.retain(|held| matches!(held.body, Body::TableMap(_)));
                 self.held.drain(..).try_for_each(&mut emit)?;
                 if !self.is_named_in(statement) {
+                    self.budget = MapBudget::default();
                     self.held.push(event.into_owned());
                 }
                 return Ok(());

@@ -106,7 +106,7 @@ impl<S: Sink> Writer<S> {
         let emit = &mut |event: &Event<'_>| self.output.event(event);
         match &event.body {
             Body::RowsQuery(_) | Body::AnnotateRows(_) => self.statement.note(event, emit),
-            Body::TableMap(_) => self.statement.map(event, emit),
+            Body::TableMap(map) => self.statement.map(event, map, emit),
             Body::Rows(rows) => self.statement.rows(event, rows, emit),
             Body::Gtid(_) => {
                 let start = self.announced.insert(event.clone().into_owned());

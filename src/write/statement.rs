@@ -1,9 +1,15 @@
 //! Keeping a statement's note, table maps and rows events consistent, whatever was dropped.
 
+use std::collections::HashMap;
 use std::mem;
 
 use crate::Result;
 use crate::event::{Body, Event, RowsEvent, RowsFlags, TableMapEvent};
+use crate::table::MapBudget;
+
+/// Up to this many maps are written again when a statement has to start anew. Past it they are
+/// written as rows need them, so that output stays linear in input.
+const MOST_REPEATED: usize = 64;
 
 /// Takes the events that are ready.
 pub(super) type Emit<'a> = &'a mut dyn FnMut(&Event<'_>) -> Result<()>;
@@ -13,6 +19,9 @@ pub(super) struct Statement {
     /// The note and the maps wait for the first row, and are dropped if none comes.
     note: Option<Event<'static>>,
     maps: Vec<Event<'static>>,
+    /// By table id, the index of its last map.
+    latest: HashMap<u64, usize>,
+    budget: MapBudget,
     maps_written: usize,
     has_rows: bool,
     /// A rows event that is not marked as the last, until it is known whether it is.
@@ -26,13 +35,31 @@ impl Statement {
         Ok(())
     }
 
-    pub(super) fn map(&mut self, event: &Event<'_>, emit: Emit<'_>) -> Result<()> {
+    pub(super) fn map(
+        &mut self,
+        event: &Event<'_>,
+        map: &TableMapEvent<'_>,
+        emit: Emit<'_>,
+    ) -> Result<()> {
         // A server opens a statement's tables at its first rows event, so no map can come later.
         if self.has_rows {
             self.end(emit)?;
         }
-        self.maps.push(event.clone().into_owned());
+        self.budget.spend(map.table(), event)?;
+        self.keep_map(map.table_id, event.clone().into_owned());
         Ok(())
+    }
+
+    fn keep_map(&mut self, table_id: u64, event: Event<'static>) {
+        self.latest.insert(table_id, self.maps.len());
+        self.maps.push(event);
+    }
+
+    #[inline]
+    fn forget_maps(&mut self) {
+        self.maps.clear();
+        self.latest.clear();
+        self.budget = MapBudget::default();
     }
 
     pub(super) fn rows(
@@ -75,24 +102,22 @@ impl Statement {
         rows: &RowsEvent<'_>,
         emit: Emit<'_>,
     ) -> Result<()> {
-        fn map_for<'a>(
-            id: u64,
-            event: &'a mut Event<'static>,
-        ) -> Option<&'a mut TableMapEvent<'static>> {
-            if let Body::TableMap(map) = &mut event.body {
-                Some(map).filter(|map| map.table_id == id)
-            } else {
-                None
-            }
-        }
         let table = rows.rows.table();
-        match self.maps.iter_mut().rev().find_map(|event| map_for(rows.table_id, event)) {
+        let may_repeat = self.maps_written <= MOST_REPEATED;
+        let latest = self.latest.get(&rows.table_id).map(|&index| &mut self.maps[index].body);
+        match latest {
             _ if table.is_missing() => return Ok(()),
-            Some(map) if map.table() == table => return Ok(()),
-            Some(map) => map.set_table(table.clone()),
-            None => {
+            Some(Body::TableMap(map)) if map.table() == table => return Ok(()),
+            Some(Body::TableMap(map)) if may_repeat => map.set_table(table.clone()),
+            _ => {
+                if !may_repeat {
+                    self.forget_maps();
+                }
                 let map = Event::new(TableMapEvent::new(rows.table_id, table));
-                self.maps.push(Event { header: event.header, origin: event.origin, ..map });
+                self.keep_map(
+                    rows.table_id,
+                    Event { header: event.header, origin: event.origin, ..map },
+                );
             }
         }
         self.maps_written = 0;
@@ -103,7 +128,7 @@ impl Statement {
     #[inline]
     pub(super) fn end(&mut self, emit: Emit<'_>) -> Result<()> {
         (self.note, self.maps_written, self.has_rows) = (None, 0, false);
-        self.maps.clear();
+        self.forget_maps();
         self.release(true, emit)
     }
 

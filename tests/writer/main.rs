@@ -6,6 +6,8 @@ mod build;
 #[cfg(feature = "cli")]
 mod command;
 mod corpus;
+#[path = "../support/counting.rs"]
+mod counting;
 mod edit;
 mod files;
 mod mask;

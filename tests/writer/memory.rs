@@ -1,46 +1,10 @@
 //! A transaction need not fit in memory.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-
 use binlog_codec::write::Compression;
 
 use super::*;
 
 const MIB: usize = 1 << 20;
-
-thread_local! {
-    static HELD: Cell<isize> = const { Cell::new(0) };
-    static MOST_HELD: Cell<isize> = const { Cell::new(0) };
-}
-
-struct Counting;
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-fn count(change: isize) {
-    HELD.set(HELD.get() + change);
-    MOST_HELD.set(MOST_HELD.get().max(HELD.get()));
-}
-
-// SAFETY: every call goes to the system's allocator unchanged.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        count(layout.size() as isize);
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        count(-(layout.size() as isize));
-        unsafe { System.dealloc(pointer, layout) }
-    }
-
-    unsafe fn realloc(&self, pointer: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        count(size as isize - layout.size() as isize);
-        unsafe { System.realloc(pointer, layout, size) }
-    }
-}
 
 #[test]
 fn a_large_transaction_waits_on_disk() {
@@ -54,13 +18,14 @@ fn a_large_transaction_waits_on_disk() {
 
     for compression in [Compression::Off, Compression::On] {
         let file = tempfile::NamedTempFile::new().unwrap();
-        MOST_HELD.set(0);
-        HELD.set(0);
-        let mut writer = Writer::for_server(&file, Server::MYSQL_8_4).with_compression(compression);
-        blobs().try_for_each(|blob| writer.insert(&table, &[blob.into()])).unwrap();
-        writer.commit().and_then(|()| writer.query("d", "DROP TABLE t")).unwrap();
-        writer.finish().unwrap();
-        assert!(MOST_HELD.get() < 26 * MIB as isize, "{}", MOST_HELD.get());
+        let ((), most) = counting::with_peak(|| {
+            let mut writer =
+                Writer::for_server(&file, Server::MYSQL_8_4).with_compression(compression);
+            blobs().try_for_each(|blob| writer.insert(&table, &[blob.into()])).unwrap();
+            writer.commit().and_then(|()| writer.query("d", "DROP TABLE t")).unwrap();
+            writer.finish().unwrap();
+        });
+        assert!(most < 26 * MIB, "{most}");
 
         let (mut expected, mut ends) = (blobs(), Vec::new());
         let mut reader = Reader::open(file.path()).unwrap();

@@ -1,6 +1,7 @@
 //! Events that wait until it is known whether what they lead up to is kept.
 
 use crate::Result;
+use crate::encode::{PRIVATE_FORMAT, put_content};
 use crate::event::{
     Body, Event, EventFlags, MariaGtidEvent, MariaGtidFlags, QueryEvent, RowsFlags,
 };
@@ -20,6 +21,7 @@ pub(super) struct Pending {
     /// What serves only the next statement or rows: variables, a file to load, a note, maps.
     context: Vec<Event<'static>>,
     size: usize,
+    scratch: Vec<u8>,
 }
 
 impl Pending {
@@ -28,13 +30,13 @@ impl Pending {
     }
 
     pub(super) fn hold_opening(&mut self, event: Event<'_>, emit: Emit<'_>) -> Result<()> {
-        self.count(&event);
+        self.count(&event)?;
         self.opening.push(event.into_owned());
         self.limit(emit)
     }
 
     pub(super) fn hold_context(&mut self, event: Event<'_>, emit: Emit<'_>) -> Result<()> {
-        self.count(&event);
+        self.count(&event)?;
         self.context.push(event.into_owned());
         self.limit(emit)
     }
@@ -45,13 +47,19 @@ impl Pending {
         Ok(())
     }
 
-    fn count(&mut self, event: &Event<'_>) {
+    fn count(&mut self, event: &Event<'_>) -> Result<()> {
         let data = match &event.body {
             Body::BeginLoadQuery(block) | Body::AppendBlock(block) => block.data.len(),
-            _ if event.wrapper().is_some() => 0,
+            // Its size in the log is that of the compressed event around it.
+            _ if event.wrapper().is_some() => {
+                self.scratch.clear();
+                put_content(event, &PRIVATE_FORMAT, 0, &mut self.scratch)?;
+                self.scratch.len()
+            }
             _ => event.origin.size as usize,
         };
         self.size += size_of::<Event<'_>>() + data;
+        Ok(())
     }
 
     fn limit(&mut self, emit: Emit<'_>) -> Result<()> {
