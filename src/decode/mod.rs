@@ -346,8 +346,8 @@ impl Decoder {
         let Some((raw, body)) = content.split_first_chunk() else {
             return Err(truncated(content.len(), HEADER_LEN));
         };
-        let (kind, header, origin) =
-            (RawHeader(raw).event_type(), RawHeader(raw).header(), self.origin);
+        let (raw, origin) = (RawHeader(raw), self.origin);
+        let kind = raw.event_type();
         let context = Context {
             format: &self.format,
             table: self.tables.get(self.table_slot),
@@ -356,12 +356,12 @@ impl Decoder {
         Body::parse(
             body,
             kind,
-            &header,
+            raw,
             context,
             #[inline(always)]
             |parsed| match parsed {
                 Ok((trailing, body)) => {
-                    Ok(Event { header, body, trailing: trailing.into(), origin })
+                    Ok(Event { header: raw.header(), body, trailing: trailing.into(), origin })
                 }
                 Err(fault) => Err(Error::from(fault).at(origin.offset).in_event(kind.name())),
             },

@@ -208,7 +208,7 @@ impl<'a> Body<'a> {
     pub(crate) fn parse<T>(
         input: &'a [u8],
         kind: EventType,
-        header: &Header,
+        header: RawHeader<'_>,
         context: Context<'a>,
         finish: impl FnOnce(Parsed<'a, Self>) -> T,
     ) -> T {
@@ -238,7 +238,7 @@ impl<'a> Body<'a> {
     fn parse_rare(
         input: &'a [u8],
         kind: EventType,
-        header: &Header,
+        header: RawHeader<'_>,
         context: Context<'a>,
     ) -> Parsed<'a, Self> {
         use EventType as T;
@@ -251,7 +251,7 @@ impl<'a> Body<'a> {
             T::STOP => Ok((input, StopEvent.into())),
             T::INCIDENT => wrap(IncidentEvent::parse(input), Self::Incident),
             T::HEARTBEAT => {
-                wrap(HeartbeatEvent::parse(input, header, context.format), Self::Heartbeat)
+                wrap(HeartbeatEvent::parse(input, &header.header(), context.format), Self::Heartbeat)
             }
             T::HEARTBEAT_V2 => wrap(HeartbeatV2Event::parse(input), Self::HeartbeatV2),
             T::IGNORABLE => Ok((&[], IgnorableEvent::new(input).into())),
