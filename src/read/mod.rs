@@ -173,7 +173,8 @@ impl<S: Source> Reader<S> {
     ///
     /// # Errors
     /// As `next_event`.
-    #[inline]
+    // Inlined beside `event`, it makes a loop over small events a third slower.
+    #[inline(never)]
     pub fn advance(&mut self) -> Result<bool> {
         loop {
             if self.decoder.step(&self.source.bytes()[..self.size])? {
