@@ -250,9 +250,10 @@ impl<'a> Body<'a> {
             T::ROTATE => wrap(RotateEvent::parse(input, context.format), Self::Rotate),
             T::STOP => Ok((input, StopEvent.into())),
             T::INCIDENT => wrap(IncidentEvent::parse(input), Self::Incident),
-            T::HEARTBEAT => {
-                wrap(HeartbeatEvent::parse(input, &header.header(), context.format), Self::Heartbeat)
-            }
+            T::HEARTBEAT => wrap(
+                HeartbeatEvent::parse(input, &header.header(), context.format),
+                Self::Heartbeat,
+            ),
             T::HEARTBEAT_V2 => wrap(HeartbeatV2Event::parse(input), Self::HeartbeatV2),
             T::IGNORABLE => Ok((&[], IgnorableEvent::new(input).into())),
             T::TAGGED_GTID => wrap(GtidEvent::parse_tagged(input), Self::Gtid),

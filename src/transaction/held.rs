@@ -154,8 +154,7 @@ impl Held {
         let (_, Note { origin, file, table }) = Note::parse(record)?;
         let (header, table) = (raw.header(), self.tables.get(table as usize));
         let context = Context { format: &PRIVATE_FORMAT, table, offset: origin.offset };
-        let (trailing, body) =
-            Body::parse(body, raw.event_type(), raw, context, |parsed| parsed)?;
+        let (trailing, body) = Body::parse(body, raw.event_type(), raw, context, |parsed| parsed)?;
         let file = self.files.get(file as usize).ok_or_else(damaged)?;
         Ok((file, Event { header, body, trailing: trailing.into(), origin }))
     }

@@ -243,3 +243,19 @@ fn a_transaction_larger_than_memory_rolls_back_to_any_savepoint() {
     assert_eq!(released, [1, 2, 8, 9, 10, 11, 13, 14]);
     assert_eq!(committed.checkpoint().unwrap().offset, bytes.len() as u64);
 }
+
+/// Users store this text, so every later release has to read it.
+#[test]
+fn stored_checkpoints_keep_their_meaning() {
+    const SOURCE: &str = "3e11fa47-71ca-11e1-9e33-c80aa9429562";
+    for gtids in ["", "0-1-52,1-2-7", &format!("{SOURCE}:1-5:9:night:3")] {
+        let stored =
+            format!(r#"{{"delivered":2,"file":"b.000007","gtids":"{gtids}","offset":5000000000}}"#);
+        let mut expected = Checkpoint::new("b.000007", 5_000_000_000, gtids.parse().unwrap());
+        expected.delivered = 2;
+        assert_eq!(expected.to_string(), stored);
+        for text in [format!("\u{feff}{stored}\r\n\r\n"), stored] {
+            assert_eq!(text.parse::<Checkpoint>().unwrap(), expected);
+        }
+    }
+}
