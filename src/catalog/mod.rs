@@ -62,7 +62,7 @@ use crate::{Event, Server, Warning};
 /// catalog.apply(&Event::new(QueryEvent::new("shop", "ALTER TABLE t CHANGE b note TEXT FIRST")));
 /// let table = catalog.table("shop", "t").unwrap();
 /// assert_eq!(Vec::from_iter(table.columns().iter().map(|it| it.name())), ["note", "a"]);
-/// assert_eq!(catalog.changes()[0].new_name_of("b"), Some("note"));
+/// assert_eq!(catalog.redefinitions()[0].new_name_of("b"), Some("note"));
 /// # Ok::<(), binlog_codec::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]
@@ -99,7 +99,7 @@ impl Catalog {
     }
 
     /// What the last statement did to tables, in the order that the server did it.
-    pub fn changes(&self) -> &[Redefinition] {
+    pub fn redefinitions(&self) -> &[Redefinition] {
         &self.changes
     }
 

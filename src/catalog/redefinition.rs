@@ -7,11 +7,11 @@ use crate::sql_text::{Declaration, Label, same_name};
 use crate::statement::TableName;
 use crate::table::TableDef;
 
-/// A table that DDL created, altered, renamed or dropped, from [`Catalog::changes`].
+/// A table that DDL created, altered, renamed or dropped, from [`Catalog::redefinitions`].
 ///
 /// An `ALTER TABLE` that also renames gives two: the alteration, and then the rename.
 ///
-/// [`Catalog::changes`]: super::Catalog::changes
+/// [`Catalog::redefinitions`]: super::Catalog::changes
 #[derive(Clone, Debug, Default)]
 pub struct Redefinition {
     pub(super) old_name: Option<TableName>,

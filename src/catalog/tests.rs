@@ -172,7 +172,7 @@ fn changes_follow_a_swap_of_tables() {
         [change.old_name(), change.new_name()].map(|it| it.unwrap().to_string())
     };
     assert_eq!(
-        Vec::from_iter(catalog.changes().iter().map(names)),
+        Vec::from_iter(catalog.redefinitions().iter().map(names)),
         [["d.t", "d.old"], ["d.n", "d.t"]]
     );
     assert_eq!(columns(&catalog, "t"), "b int");

@@ -162,9 +162,10 @@ pub(crate) fn as_utf8(bytes: &[u8]) -> Option<&str> {
             let first = bytes.utf8_chunks().next()?;
             first.invalid().is_empty().then(|| first.valid())
         }
-        // SIMD copies its last block, which costs more than it saves on two.
-        0 | 17..128 => str::from_utf8(bytes).ok(),
-        _ => simdutf8::basic::from_utf8(bytes).ok(),
+        // SIMD copies its last block, which costs more than it saves on fewer than two.
+        #[cfg(feature = "charsets")]
+        128.. => simdutf8::basic::from_utf8(bytes).ok(),
+        _ => str::from_utf8(bytes).ok(),
     }
 }
 

@@ -224,7 +224,6 @@ impl<'a> Change<'a> {
             transaction: self.transaction().clone(),
             table: self.table().clone(),
             operation: self.operation(),
-            key: self.key(),
             before: self.before().map(Row::into_owned),
             after: self.after().map(Row::into_owned),
         }
@@ -246,22 +245,50 @@ impl fmt::Debug for Change<'_> {
     }
 }
 
-/// A [`Change`] that is `Send + 'static`.
+/// A [`Change`] that is `Send + 'static`, with the same methods.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct OwnedChange {
+    id: ChangeId,
+    transaction: Transaction,
+    table: Table,
+    operation: Operation,
+    before: Option<OwnedRow>,
+    after: Option<OwnedRow>,
+}
+
+impl OwnedChange {
     /// What tells it from every other change.
-    pub id: ChangeId,
-    /// It has the GTID and the commit time.
-    pub transaction: Transaction,
+    pub fn id(&self) -> ChangeId {
+        self.id.clone()
+    }
+
+    /// As [`Batch::transaction`]. It has the GTID and the commit time.
+    pub fn transaction(&self) -> &Transaction {
+        &self.transaction
+    }
+
     /// The table, with its columns as they were then.
-    pub table: Table,
+    pub fn table(&self) -> &Table {
+        &self.table
+    }
+
     /// What happened to the row.
-    pub operation: Operation,
+    pub fn operation(&self) -> Operation {
+        self.operation
+    }
+
     /// As [`row::Change::key`].
-    pub key: Option<Key>,
+    pub fn key(&self) -> Option<Key> {
+        self.before().or(self.after())?.key()
+    }
+
     /// The row before an update or a delete.
-    pub before: Option<OwnedRow>,
+    pub fn before(&self) -> Option<&OwnedRow> {
+        self.before.as_ref()
+    }
+
     /// The row after an insert or an update.
-    pub after: Option<OwnedRow>,
+    pub fn after(&self) -> Option<&OwnedRow> {
+        self.after.as_ref()
+    }
 }

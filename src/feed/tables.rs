@@ -55,7 +55,7 @@ impl Tables {
         }
         self.catalog.apply(event);
         self.described = TableCache::default();
-        self.catalog.changes()
+        self.catalog.redefinitions()
     }
 
     /// Takes the end of a transaction, and returns whether the catalog changed in it.

@@ -52,7 +52,7 @@ pub(super) fn judge(
     catalog.start_log(server, 0);
     catalog.apply(event);
     let mut worst = None;
-    for change in catalog.changes() {
+    for change in catalog.redefinitions() {
         for name in change.old_name().into_iter().chain(change.new_name()) {
             for number in journal.undone.in_any_case(&name.database, &name.table).to_vec() {
                 let form = journal.first_form(number)?;

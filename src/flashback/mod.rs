@@ -18,7 +18,7 @@ use std::io::{self, Write};
 use std::mem;
 
 use intake::Intake;
-pub use summary::{RowCounts, Summary};
+pub use summary::Summary;
 
 use crate::event::{Body, Event};
 use crate::replica::Rules;

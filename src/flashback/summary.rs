@@ -18,7 +18,7 @@ pub struct Summary {
     /// How many transactions are undone, in whole or in part.
     pub transactions: u64,
     /// By `database.table`, the rows that the undo writes.
-    pub tables: BTreeMap<String, RowCounts>,
+    tables: BTreeMap<String, RowCounts>,
     /// How many conflicts there are with later changes.
     pub conflicts: u64,
     /// The first and the last time of what is undone, in seconds since 1970 UTC.
@@ -29,14 +29,13 @@ pub struct Summary {
 
 /// What an undo does to one table: it inserts the rows that were deleted, and so on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct RowCounts {
+struct RowCounts {
     /// Rows that come back.
-    pub inserts: u64,
+    inserts: u64,
     /// Rows that get old values again.
-    pub updates: u64,
+    updates: u64,
     /// Rows that go.
-    pub deletes: u64,
+    deletes: u64,
 }
 
 impl RowCounts {

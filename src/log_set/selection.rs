@@ -53,13 +53,6 @@ impl Selection {
         Self { start_file: Some(plain_name(name)), ..self }
     }
 
-    /// Fails with [`ErrorKind::Gap`](crate::ErrorKind::Gap) before any transaction is given, unless
-    /// the log to start in is this one.
-    #[must_use]
-    pub fn start_log(self, id: LogId) -> Self {
-        Self { start_log: Some(id), ..self }
-    }
-
     /// Starts at this offset of the first log, or of the [start file](Self::start_file). It has to
     /// lie between statements.
     #[must_use]

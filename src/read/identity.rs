@@ -11,22 +11,8 @@ use crate::{Body, Error, ErrorKind, Event, Result};
 /// It holds the server and the time of the format description, which a replication stream repeats
 /// wherever it starts. Two logs can share a second, so it also holds the latest commit that it has
 /// [followed](Self::follow). It prints as a short text, and parses from that.
-///
-/// ```
-/// use binlog_codec::{Reader, read::LogId};
-///
-/// let mut id = None;
-/// for event in Reader::open("tests/corpus/mysql-8.4/basic/binlog.000001")? {
-///     LogId::follow(&mut id, &event?);
-/// }
-/// let id: LogId = id.unwrap().to_string().parse()?;
-///
-/// let mut other = Reader::open("tests/corpus/mysql-8.4/xa/binlog.000001")?;
-/// assert!(other.try_for_each(|event| id.check(&event?)).is_err());
-/// # Ok::<(), binlog_codec::Error>(())
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct LogId {
+pub(crate) struct LogId {
     pub(crate) server_id: u32,
     /// When the log was started, in seconds since 1970 UTC.
     pub(crate) time: u32,
@@ -43,7 +29,7 @@ struct Commit {
 impl LogId {
     /// The identity of the log that this event starts, if it starts one.
     #[inline]
-    pub fn of(event: &Event<'_>) -> Option<Self> {
+    pub(crate) fn of(event: &Event<'_>) -> Option<Self> {
         let describes = matches!(event.body, Body::FormatDescription(_) | Body::StartV3(_));
         // A relay log also holds its source's descriptions, further on.
         let is_first = describes && event.offset() == Some(MAGIC.len() as u64);
@@ -56,7 +42,7 @@ impl LogId {
 
     /// Keeps `id` as that of the log that the events are in. It stays `None` until one starts.
     #[inline]
-    pub fn follow(id: &mut Option<Self>, event: &Event<'_>) {
+    pub(crate) fn follow(id: &mut Option<Self>, event: &Event<'_>) {
         if let Some(new) = Self::of(event) {
             *id = Some(new);
         } else if let (Body::Xid(commit), Some(id)) = (&event.body, id) {
@@ -74,7 +60,7 @@ impl LogId {
     ///
     /// # Errors
     /// [`ErrorKind::Gap`] if the event shows that it is another log.
-    pub fn check(&self, event: &Event<'_>) -> Result<()> {
+    pub(crate) fn check(&self, event: &Event<'_>) -> Result<()> {
         let difference = match Self::of(event) {
             Some(found) if found.server_id != self.server_id => {
                 format!("server {} wrote it, not server {}", found.server_id, self.server_id)

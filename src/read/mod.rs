@@ -16,8 +16,7 @@ use std::path::Path;
 pub use chunks::Chunks;
 #[cfg(feature = "encryption")]
 pub use encryption::{Key, KeyId, Keys};
-pub use identity::LogId;
-pub(crate) use identity::replaced;
+pub(crate) use identity::{LogId, replaced};
 pub(crate) use magic::{Archive, MAGIC, has_magic};
 pub(crate) use open::{FileState, LogReader};
 pub use open::{Opener, Plain};

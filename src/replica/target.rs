@@ -59,7 +59,7 @@ impl Target {
         if !matches!(event.body, Body::Query(_)) {
             return Vec::new();
         }
-        let changes = self.catalog.changes().to_vec();
+        let changes = self.catalog.redefinitions().to_vec();
         for change in changes.iter().filter(|change| change.old_name().is_none()) {
             let is_given =
                 |name: &&TableName| self.given.get(&name.database, &name.table).is_some();

@@ -219,6 +219,12 @@ impl OwnedRow {
         get_as(&self.table, column, |index| self.values[index].as_value())
     }
 
+    /// The logged columns with their values.
+    pub fn cells(&self) -> impl Iterator<Item = (&Column, Value<'_>)> {
+        let all = self.table.columns().iter().zip(self.values());
+        all.filter(|(_, value)| !matches!(value, Value::Absent))
+    }
+
     /// As [`Row::key`].
     pub fn key(&self) -> Option<Key> {
         key(&self.table, |index| self.values[index].as_value())

@@ -94,11 +94,11 @@ pub struct TransactionStats {
     /// The tables that it has rows of, or that its statements name, each once.
     pub tables: Vec<Arc<TableName>>,
     /// The start of its first statement that is logged as text, such as DDL, in a form fit to print.
-    pub statement: Option<String>,
+    pub(crate) statement: Option<String>,
     /// How many of its statements [hide rows](crate::statement::Statement::hides_rows).
     pub statements_hiding_rows: u64,
     /// It has DDL or a `TRUNCATE`.
-    pub is_ddl: bool,
+    pub(crate) is_ddl: bool,
 }
 
 /// Counts the committed work in the events that it is given.
@@ -197,7 +197,7 @@ impl Stats {
     }
 
     /// The few transactions that took the most seconds, the longest first.
-    pub fn longest(&self) -> &[TransactionStats] {
+    pub(crate) fn longest(&self) -> &[TransactionStats] {
         &self.summary.longest
     }
 

@@ -128,7 +128,7 @@ fn a_change_keeps_its_id_under_a_condition_and_can_cross_threads() {
     let mut all = changes(RowSelection::new());
     let count = all.len();
     let is_second = |row: &binlog_codec::row::OwnedRow| row.get_as::<i64>("id").ok() == Some(2);
-    all.retain(|change| change.before.iter().chain(&change.after).any(is_second));
+    all.retain(|change| change.before().into_iter().chain(change.after()).any(is_second));
     assert!(!all.is_empty() && all.len() < count);
     assert_eq!(changes(RowSelection::new().condition("id=2".parse().unwrap())), all);
 }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use binlog_codec::gtid::AnyGtidSet;
 use binlog_codec::log_set::{LogSet, Selection};
-use binlog_codec::read::LogId;
 use binlog_codec::transaction::Checkpoint;
+use binlog_codec::transaction::{Checkpoint, Tracker};
 use binlog_codec::{ErrorKind, Server, WarningKind};
 
 use crate::logs::{UUID, all_ids, copy_of, flip, numbered, read_ids, recorded};
@@ -178,22 +178,24 @@ fn files_say_which_logs_the_positions_are_in() {
 
 #[test]
 fn resuming_in_another_log_of_the_same_name_is_refused() {
-    let id_at = |paths: &[PathBuf], offset| {
-        let (mut logs, mut id) = (select(paths, Selection::new().stop_position(offset)), None);
-        while let Some(event) = logs.next_event().unwrap() {
-            LogId::follow(&mut id, &event);
-        }
-        id.unwrap()
-    };
     let paths = &Case::named("mysql-8.4/multi-file").logs()[..1];
+    let mut logs = select(paths, Selection::new().stop_position(888));
+    let mut tracker = Tracker::new();
+    tracker.set_file("binlog.000001");
+    while let Some(event) = logs.next_event().unwrap() {
+        tracker.step(&event).unwrap();
+    }
+    let stored: serde_json::Value = tracker.checkpoint().unwrap().to_string().parse().unwrap();
     let resume = |id: &str| {
-        let selection = Selection::new().start_log(id.parse().unwrap()).start_position(888);
-        read_ids(&mut select(paths, selection))
+        let mut stored = stored.clone();
+        stored["log"] = id.into();
+        let checkpoint: Checkpoint = stored.to_string().parse().unwrap();
+        read_ids(&mut select(paths, Selection::new().resume(&checkpoint)))
     };
-    let id = id_at(paths, 888).to_string();
+    let id = stored["log"].as_str().unwrap();
     let (start, xid) = id.rsplit_once(':').unwrap();
     assert_eq!(start, "1:1798217912:857");
-    assert!(matches!(resume(&id), (ids, None) if ids.len() == 4));
+    assert!(matches!(resume(id), (ids, None) if ids.len() == 4));
     // Within one second, only the commit tells them apart.
     for other in ["2:1798217912", "1:1798217913", &format!("{start}:{xid}0"), "1:1798217912:850:1"]
     {

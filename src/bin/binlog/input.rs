@@ -4,7 +4,7 @@
 //! [`Input::open`] gives the logs whole, [`Input::selection`] the part that the flags ask for,
 //! [`Input::read_logs`] gives events to a visitor, and [`Input::filtered`] puts the filters before one.
 
-mod filtered;
+pub(crate) mod filtered;
 mod keys;
 mod open;
 mod remote;
@@ -23,7 +23,6 @@ use binlog_codec::client::Client;
 pub(crate) use binlog_codec::log_set::log_name as file_name;
 use binlog_codec::log_set::{LogSet, Selection};
 use binlog_codec::{Decoder, Error, ErrorKind, Event};
-pub(crate) use filtered::apply as filtered_by;
 use keys::KeyArgs;
 pub(crate) use remote::client_for;
 pub(crate) use schema::{SchemaArg, read_schema};
@@ -153,7 +152,7 @@ impl Input {
         visitor: &mut dyn Visitor,
         read: impl FnOnce(&mut dyn Visitor) -> Outcome,
     ) -> Outcome {
-        filtered_by(self.filter.rules(), visitor, read)
+        filtered::by_rules(self.filter.rules(), visitor, read)
     }
 
     /// Gives `visitor` the selected events, before any filter.

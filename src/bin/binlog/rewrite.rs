@@ -13,7 +13,7 @@ use binlog_codec::{Decoder, Error, ErrorKind, Event, Result, Value, Wrappers, Wr
 use crate::compat::ReplicaArgs;
 use crate::failure::{Failure, Outcome, warn};
 use crate::filter::WarningPrinter;
-use crate::input::{Input, SchemaArg, Visitor, filtered_by, read_schema};
+use crate::input::{Input, SchemaArg, Visitor, filtered, read_schema};
 use crate::output::write_to;
 use crate::sql::replay_rules;
 
@@ -238,7 +238,7 @@ fn rewrite(
         failure: None,
     };
     let read = |visitor: &mut dyn Visitor| args.input.read(decoder, visitor);
-    let skipped = match filtered_by(replay_rules(&args.input), &mut rewriter, read) {
+    let skipped = match filtered::by_rules(replay_rules(&args.input), &mut rewriter, read) {
         outcome @ (Ok(()) | Err(Failure::Skipped(_))) => outcome,
         Err(failure) => return Err(failure),
     };

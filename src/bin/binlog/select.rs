@@ -1,14 +1,10 @@
 //! The flags that select rows.
 
-use std::path::{Path, PathBuf};
-
 use binlog_codec::row::Operation;
-use binlog_codec::select::{Condition, RowFilter, RowSelection};
-use binlog_codec::{Event, Result};
+use binlog_codec::select::{Condition, RowSelection};
 
-use crate::failure::{Failure, Outcome};
-use crate::filter::WarningPrinter;
-use crate::input::{Input, Visitor};
+use crate::failure::Outcome;
+use crate::input::{Input, Visitor, filtered};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Selecting rows")]
@@ -81,49 +77,6 @@ impl RowArgs {
         visitor: &mut dyn Visitor,
         read: impl FnOnce(&mut dyn Visitor) -> Outcome,
     ) -> Outcome {
-        let selection = self.selection(input);
-        if selection.is_empty() {
-            return read(visitor);
-        }
-        let filter = RowFilter::new(selection);
-        let mut selected =
-            Selected { filter, visitor, warnings: WarningPrinter::default(), path: PathBuf::new() };
-        let outcome = read(&mut selected);
-        let Selected { mut filter, visitor, mut warnings, path } = selected;
-        let rest = filter.finish(|event| visitor.event(event, &path));
-        if outcome.is_ok() {
-            warnings.tell(filter.take_warnings(), &path);
-        }
-        warnings.finish(&path);
-        outcome.and(rest.map_err(Failure::from))
-    }
-}
-
-struct Selected<'a> {
-    filter: RowFilter,
-    visitor: &'a mut dyn Visitor,
-    warnings: WarningPrinter,
-    path: PathBuf,
-}
-
-impl Visitor for Selected<'_> {
-    fn start_file(&mut self, path: &Path) {
-        self.path = path.into();
-        self.visitor.start_file(path);
-    }
-
-    fn event(&mut self, event: Event<'_>, path: &Path) -> Result<()> {
-        self.filter.apply(event, |event| self.visitor.event(event, path))?;
-        self.warnings.tell(self.filter.take_warnings(), path);
-        Ok(())
-    }
-
-    fn caught_up(&mut self) -> Outcome {
-        self.visitor.caught_up()
-    }
-
-    fn gap(&mut self) {
-        self.filter.mark_gap();
-        self.visitor.gap();
+        filtered::by_selection(self.selection(input), visitor, read)
     }
 }

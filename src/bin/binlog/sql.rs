@@ -8,7 +8,7 @@ use binlog_codec::sql::Script;
 use binlog_codec::{Event, Result};
 
 use crate::failure::{Failure, Outcome, warn};
-use crate::input::{Input, SchemaArg, Visitor, filtered_by};
+use crate::input::{Input, SchemaArg, Visitor, filtered};
 use crate::output::{stdout, write_to};
 use crate::select::RowArgs;
 
@@ -93,7 +93,9 @@ fn write_script(args: &Args, out: impl Write) -> Outcome {
         is_file: args.output.as_ref().is_some_and(|path| path != "-"),
     };
     let outcome = args.rows.selected(&args.input, &mut printer, |visitor| {
-        filtered_by(replay_rules(&args.input), visitor, |visitor| args.input.read(decoder, visitor))
+        filtered::by_rules(replay_rules(&args.input), visitor, |visitor| {
+            args.input.read(decoder, visitor)
+        })
     });
     let finished = printer.script.finish();
     printer.report();

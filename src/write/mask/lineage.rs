@@ -77,11 +77,11 @@ impl Lineage {
             Body::Query(query) => {
                 self.catalog.apply(event);
                 self.catalog.take_warnings();
-                if self.catalog.changes().is_empty() {
+                if self.catalog.redefinitions().is_empty() {
                     return touched;
                 }
                 let mentions = operand_counts(&Statement::new(query));
-                for change in self.catalog.changes().to_vec() {
+                for change in self.catalog.redefinitions().to_vec() {
                     self.record(&change, &mentions, event.offset().unwrap_or(0), &mut touched);
                 }
             }

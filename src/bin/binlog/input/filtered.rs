@@ -3,50 +3,107 @@
 use std::path::{Path, PathBuf};
 
 use binlog_codec::replica::{Filter, Rules};
-use binlog_codec::{Event, Result};
+use binlog_codec::select::{RowFilter, RowSelection};
+use binlog_codec::{Event, Result, Warning};
 
 use super::Visitor;
 use crate::failure::{Failure, Outcome};
 use crate::filter::WarningPrinter;
 
 /// Calls `read` with a visitor that passes what `rules` keep on to `visitor`.
-pub(crate) fn apply(
+pub(crate) fn by_rules(
     rules: Rules,
     visitor: &mut dyn Visitor,
     read: impl FnOnce(&mut dyn Visitor) -> Outcome,
 ) -> Outcome {
-    if rules.is_empty() {
+    if rules.is_empty() { read(visitor) } else { through(Filter::new(rules), visitor, read) }
+}
+
+/// Calls `read` with a visitor that passes the selected rows on to `visitor`.
+pub(crate) fn by_selection(
+    selection: RowSelection,
+    visitor: &mut dyn Visitor,
+    read: impl FnOnce(&mut dyn Visitor) -> Outcome,
+) -> Outcome {
+    if selection.is_empty() {
         return read(visitor);
     }
-    let filter = Filter::new(rules);
+    through(RowFilter::new(selection), visitor, read)
+}
+
+fn through(
+    stage: impl Stage,
+    visitor: &mut dyn Visitor,
+    read: impl FnOnce(&mut dyn Visitor) -> Outcome,
+) -> Outcome {
     let mut filtered =
-        Filtered { filter, visitor, warnings: WarningPrinter::default(), path: PathBuf::new() };
+        Filtered { stage, visitor, warnings: WarningPrinter::default(), path: PathBuf::new() };
     let outcome = read(&mut filtered);
-    let Filtered { mut filter, visitor, mut warnings, path } = filtered;
-    let rest = filter.finish(|event| visitor.event(event, &path));
+    let Filtered { mut stage, visitor, mut warnings, path } = filtered;
+    let rest = stage.finish(|event| visitor.event(event, &path));
     if outcome.is_ok() {
-        warnings.tell(filter.take_warnings(), &path);
+        warnings.tell(stage.take_warnings(), &path);
     }
     warnings.finish(&path);
     outcome.and(rest.map_err(|error| Failure::while_handling(&path, error)))
 }
 
-struct Filtered<'a> {
-    filter: Filter,
+/// The methods that both filters have.
+trait Stage {
+    fn apply(&mut self, event: Event<'_>, emit: impl FnMut(Event<'_>) -> Result<()>) -> Result<()>;
+    fn finish(&mut self, emit: impl FnMut(Event<'_>) -> Result<()>) -> Result<()>;
+    fn take_warnings(&mut self) -> Vec<Warning>;
+    fn mark_gap(&mut self) {}
+}
+
+impl Stage for Filter {
+    fn apply(&mut self, event: Event<'_>, emit: impl FnMut(Event<'_>) -> Result<()>) -> Result<()> {
+        Filter::apply(self, event, emit)
+    }
+
+    fn finish(&mut self, emit: impl FnMut(Event<'_>) -> Result<()>) -> Result<()> {
+        Filter::finish(self, emit)
+    }
+
+    fn take_warnings(&mut self) -> Vec<Warning> {
+        Filter::take_warnings(self)
+    }
+}
+
+impl Stage for RowFilter {
+    fn apply(&mut self, event: Event<'_>, emit: impl FnMut(Event<'_>) -> Result<()>) -> Result<()> {
+        RowFilter::apply(self, event, emit)
+    }
+
+    fn finish(&mut self, emit: impl FnMut(Event<'_>) -> Result<()>) -> Result<()> {
+        RowFilter::finish(self, emit)
+    }
+
+    fn take_warnings(&mut self) -> Vec<Warning> {
+        RowFilter::take_warnings(self)
+    }
+
+    fn mark_gap(&mut self) {
+        RowFilter::mark_gap(self);
+    }
+}
+
+struct Filtered<'a, S> {
+    stage: S,
     visitor: &'a mut dyn Visitor,
     warnings: WarningPrinter,
     path: PathBuf,
 }
 
-impl Visitor for Filtered<'_> {
+impl<S: Stage> Visitor for Filtered<'_, S> {
     fn start_file(&mut self, path: &Path) {
         self.path = path.into();
         self.visitor.start_file(path);
     }
 
     fn event(&mut self, event: Event<'_>, path: &Path) -> Result<()> {
-        self.filter.apply(event, |event| self.visitor.event(event, path))?;
-        self.warnings.tell(self.filter.take_warnings(), path);
+        self.stage.apply(event, |event| self.visitor.event(event, path))?;
+        self.warnings.tell(self.stage.take_warnings(), path);
         Ok(())
     }
 
@@ -55,6 +112,7 @@ impl Visitor for Filtered<'_> {
     }
 
     fn gap(&mut self) {
+        self.stage.mark_gap();
         self.visitor.gap();
     }
 }
