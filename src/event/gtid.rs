@@ -90,6 +90,15 @@ impl GtidEvent {
         }
     }
 
+    /// The GTID in an untagged event's body, without the cost of its other fields.
+    #[inline]
+    pub(crate) fn gtid_in(body: &[u8]) -> Option<Gtid> {
+        let (input, _flags) = le_u8(body).ok()?;
+        let (input, uuid) = array(input).ok()?;
+        let (_, number) = le_u64(input).ok()?;
+        Some(Gtid::new(Uuid(uuid), number))
+    }
+
     #[inline(always)]
     pub(super) fn parse(input: &[u8], anonymous: bool) -> Parsed<'_, Self> {
         let (input, flags) = le_u8(input)?;

@@ -112,6 +112,13 @@ pub(crate) struct Origin {
     pub(crate) opened: bool,
 }
 
+impl Origin {
+    #[inline]
+    pub(crate) fn offset(self) -> Option<u64> {
+        (self.size != 0).then_some(self.offset)
+    }
+}
+
 /// Where an event was read is no part of its value.
 impl PartialEq for Origin {
     fn eq(&self, _: &Self) -> bool {
@@ -145,7 +152,7 @@ impl<'a> Event<'a> {
     /// one's offsets.
     #[inline]
     pub fn offset(&self) -> Option<u64> {
-        (self.origin.size != 0).then_some(self.origin.offset)
+        self.origin.offset()
     }
 
     /// Where it ends in the input. Unlike [`Header::log_pos`], this holds in relay logs and past

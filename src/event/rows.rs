@@ -223,7 +223,7 @@ impl<'a> RowsEvent<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn parse(
+    pub(crate) fn parse(
         input: &'a [u8],
         event_type: EventType,
         format: &Format,

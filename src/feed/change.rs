@@ -1,98 +1,14 @@
-//! Changed rows, each with its transaction and its id.
+//! Changed rows, each with its transaction.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::ops::Deref;
-use std::sync::Arc;
 
-use crate::event::Header;
-use crate::gtid::AnyGtid;
+use super::ChangeId;
+use super::place::Place;
+use crate::Result;
 use crate::row::{self, Key, Operation, OwnedRow, Row, Rows};
-use crate::select::Matcher;
 use crate::table::Table;
 use crate::transaction::Transaction;
-use crate::{Event, Result};
-
-/// Where an event was logged.
-#[derive(Clone, Debug)]
-pub(super) struct Place<'a> {
-    pub(super) file: Cow<'a, str>,
-    pub(super) offset: u64,
-    pub(super) header: Header,
-    /// How many rows events and statements of the transaction come before it, selected or not.
-    number: u32,
-    pub(super) transaction: Cow<'a, Transaction>,
-}
-
-impl<'a> Place<'a> {
-    #[inline(always)]
-    pub(super) fn new(
-        file: &'a str,
-        event: &Event<'_>,
-        number: u32,
-        transaction: &'a Transaction,
-    ) -> Self {
-        Self {
-            file: file.into(),
-            offset: event.offset().unwrap_or(0),
-            header: event.header,
-            number,
-            transaction: Cow::Borrowed(transaction),
-        }
-    }
-
-    pub(super) fn into_owned(self) -> Place<'static> {
-        let file = self.file.into_owned().into();
-        Place { file, transaction: Cow::Owned(self.transaction.into_owned()), ..self }
-    }
-
-    pub(super) fn id(&self, row: usize) -> ChangeId {
-        let Transaction { gtid, file, offset, timestamp, .. } = &*self.transaction;
-        let transaction = match gtid {
-            Some(gtid) => TransactionId::Gtid(*gtid),
-            None => TransactionId::Anonymous {
-                file: file.clone(),
-                offset: *offset,
-                timestamp: *timestamp,
-            },
-        };
-        ChangeId { transaction, event: self.number, row }
-    }
-}
-
-/// Names a change, alike on every reading and with any selection, so that a sink can drop repeats.
-///
-/// It prints as `TRANSACTION/EVENT/ROW`. The transaction is its GTID, or else its log, offset and
-/// time. A replica gives the same ids if it splits rows into events as its source does.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct ChangeId {
-    transaction: TransactionId,
-    event: u32,
-    row: usize,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-enum TransactionId {
-    Gtid(AnyGtid),
-    /// The time tells it from one at the same place before a reset.
-    Anonymous {
-        file: Arc<str>,
-        offset: u64,
-        timestamp: u32,
-    },
-}
-
-impl fmt::Display for ChangeId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.transaction {
-            TransactionId::Gtid(gtid) => gtid.fmt(f)?,
-            TransactionId::Anonymous { file, offset, timestamp } => {
-                write!(f, "{file}:{offset}:{timestamp}")?;
-            }
-        }
-        write!(f, "/{}/{}", self.event, self.row)
-    }
-}
 
 /// The changes of one rows event, not yet decoded. They share a table and an operation.
 #[derive(Clone, Debug)]
@@ -105,22 +21,8 @@ pub struct Batch<'a> {
 
 impl<'a> Batch<'a> {
     #[inline(always)]
-    pub(super) fn new(rows: Rows<'a>, place: Place<'a>) -> Self {
-        Self { rows, place, selected: None }
-    }
-
-    pub(super) fn select(&mut self, matcher: &mut Matcher) -> Result<()> {
-        let mut selected = Vec::new();
-        let mut changes = self.rows.changes();
-        let mut index = 0;
-        while let Some(change) = changes.next_change()? {
-            if matcher.keeps_change(change)? {
-                selected.push(index);
-            }
-            index += 1;
-        }
-        self.selected = Some(selected.into());
-        Ok(())
+    pub(super) fn new(rows: Rows<'a>, place: Place<'a>, selected: Option<Box<[usize]>>) -> Self {
+        Self { rows, place, selected }
     }
 
     /// The table, with its columns as they were then.
@@ -139,7 +41,7 @@ impl<'a> Batch<'a> {
     /// with the [commit time](Transaction::commit_time) of the second.
     #[inline]
     pub fn transaction(&self) -> &Transaction {
-        &self.place.transaction
+        self.place.transaction()
     }
 
     /// A cursor over the changes.
@@ -214,7 +116,7 @@ impl<'a> Change<'a> {
 
     /// As [`Batch::transaction`]. It has the GTID and the commit time.
     pub fn transaction(&self) -> &'a Transaction {
-        &self.place.transaction
+        self.place.transaction()
     }
 
     /// A copy that borrows nothing.

@@ -32,7 +32,8 @@ const VERSION: u64 = 1;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Checkpoint {
-    pub(super) position: transaction::Checkpoint,
+    /// In a box, it does not make every [`Item`](super::Item) large.
+    pub(super) position: Box<transaction::Checkpoint>,
     pub(super) catalog: Arc<Snapshot>,
 }
 
@@ -40,7 +41,7 @@ impl Checkpoint {
     /// A place in the logs, and the tables as they are there.
     pub fn new(position: transaction::Checkpoint, mut catalog: Catalog) -> Self {
         catalog.take_warnings();
-        Self { position, catalog: Snapshot::new(catalog).into() }
+        Self { position: position.into(), catalog: Snapshot::new(catalog).into() }
     }
 
     /// The place, for [`Selection::resume`](crate::log_set::Selection::resume) or a

@@ -2,16 +2,15 @@
 
 use std::borrow::Cow;
 
-use super::change::Place;
+use super::place::Place;
 use super::{Batch, ChangeId, Checkpoint};
 use crate::catalog::Redefinition;
 use crate::statement::{Kind, Statement, TableName};
-use crate::transaction::Transaction;
-use crate::{Event, Server};
+use crate::transaction::{Released, Transaction};
+use crate::{Result, Server};
 
 /// One step of the history. No later release adds a variant, so a `match` can name them all.
 #[derive(Clone, Debug)]
-#[allow(clippy::large_enum_variant, reason = "a box would cost an allocation for each batch")]
 pub enum Item<'a> {
     /// Inserts, updates or deletes on one table.
     Changes(Batch<'a>),
@@ -43,32 +42,6 @@ impl Item<'_> {
             Self::Checkpoint(checkpoint) => Item::Checkpoint(Cow::Owned(checkpoint.into_owned())),
         }
     }
-
-    /// `extra` gets the second item of a statement that makes two.
-    #[cold]
-    pub(super) fn of_statement(
-        event: &Event<'_>,
-        server: Option<Server>,
-        place: Place<'_>,
-        redefinitions: Vec<Redefinition>,
-        extra: &mut Option<Sql>,
-    ) -> Self {
-        let statement = Statement::of(event).unwrap_or(Statement::note(b""));
-        let statement = server.map_or(statement, |server| statement.with_server(server));
-        let mut sql = Sql::unknown(&statement, place);
-        sql.0.tables = statement.tables();
-        sql.0.redefinitions = redefinitions;
-        match statement.kind() {
-            Kind::Truncation => Self::Truncation(sql),
-            Kind::Definition => {
-                if statement.hides_rows() {
-                    extra.insert(sql.clone()).0.is_second = true;
-                }
-                Self::Definition(sql)
-            }
-            _ => Self::Statement(sql),
-        }
-    }
 }
 
 /// A statement that took effect.
@@ -77,6 +50,8 @@ pub struct Sql(Box<Details>);
 
 #[derive(Clone, Debug)]
 struct Details {
+    kind: Kind,
+    hides_rows: bool,
     text: String,
     default_database: String,
     tables: Option<Vec<TableName>>,
@@ -87,9 +62,44 @@ struct Details {
 }
 
 impl Sql {
+    #[cold]
+    pub(super) fn of(
+        released: Released<'_>,
+        transaction: &Transaction,
+        server: Option<Server>,
+        redefinitions: Vec<Redefinition>,
+    ) -> Result<Self> {
+        let event = released.parse(|event| event)?;
+        let statement = Statement::of(&event).unwrap_or(Statement::note(b""));
+        let statement = server.map_or(statement, |server| statement.with_server(server));
+        let mut sql = Self::unknown(&statement, Place::of(released, transaction));
+        sql.0.kind = statement.kind();
+        sql.0.hides_rows = statement.hides_rows();
+        sql.0.tables = statement.tables();
+        sql.0.redefinitions = redefinitions;
+        Ok(sql)
+    }
+
+    #[inline(always)]
+    pub(super) fn into_item<'a>(self) -> Item<'a> {
+        match self.0.kind {
+            Kind::Truncation => Item::Truncation(self),
+            Kind::Definition => Item::Definition(self),
+            _ => Item::Statement(self),
+        }
+    }
+
+    /// DDL that changes rows is given once more, as a statement.
+    pub(super) fn second_item(&self) -> Option<Self> {
+        let makes_two = self.0.kind == Kind::Definition && self.0.hides_rows;
+        makes_two.then(|| Self(Box::new(Details { is_second: true, ..*self.0.clone() })))
+    }
+
     /// It may concern any table.
     pub(super) fn unknown(statement: &Statement<'_>, place: Place<'_>) -> Self {
         Self(Box::new(Details {
+            kind: Kind::Unknown,
+            hides_rows: true,
             text: statement.text().into(),
             default_database: statement.default_database().into(),
             tables: None,
@@ -121,7 +131,7 @@ impl Sql {
 
     /// The transaction that it is part of.
     pub fn transaction(&self) -> &Transaction {
-        &self.0.place.transaction
+        self.0.place.transaction()
     }
 
     /// What tells it from every other change and statement.

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::change::Place;
+use super::place::Place;
 use super::{Batch, ChangeId, Item, Sql};
 use crate::Result;
 use crate::json::print_string;
@@ -63,9 +63,9 @@ impl<W: Write> JsonLines<W> {
     }
 
     fn go_to(&mut self, place: &Place<'_>) -> Result<()> {
-        self.set_file(&place.file);
-        self.set_gtid(place.transaction.gtid)?;
-        self.start_prefix(place.offset, &place.header);
+        self.set_file(place.file());
+        self.set_gtid(place.transaction().gtid)?;
+        self.start_prefix(place.offset, place.timestamp, place.server_id);
         Ok(())
     }
 }
@@ -76,7 +76,7 @@ fn put_name(name: &str, out: &mut Vec<u8>) {
 
 fn put_commit(place: &Place<'_>, id: &ChangeId, out: &mut Vec<u8>) {
     out.put(b",\"commit_time\":");
-    put_number(place.transaction.commit_time, out);
+    put_number(place.transaction().commit_time, out);
     out.put(b",\"id\":");
     print_string(id.to_string().as_bytes(), out);
 }

@@ -6,21 +6,28 @@ mod change;
 mod checkpoint;
 mod item;
 mod json_lines;
+mod place;
 mod tables;
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
+use std::io::Read;
 
-pub use change::{Batch, Change, ChangeId, Changes, OwnedChange};
+pub use change::{Batch, Change, Changes, OwnedChange};
 pub use checkpoint::Checkpoint;
 pub use item::{Item, Sql};
+pub use place::ChangeId;
+use place::Place;
 use tables::Tables;
 
 use crate::catalog::{Catalog, Redefinition};
 use crate::gtid::AnyGtidSet;
+use crate::log_set::LogSet;
+use crate::row::Rows;
 use crate::select::{Matcher, RowSelection};
 use crate::statement::{Kind, Statement};
-use crate::transaction::{Committed, Ending, Hold, Released, Role, Step, Transaction};
+use crate::table::Table;
+use crate::transaction::{Committed, Ending, Hold, Role, Step, Transaction};
 use crate::warning::Warnings;
 use crate::{Body, Error, ErrorKind, Event, Result, Warning, WarningKind};
 
@@ -30,7 +37,8 @@ const INTERVALS_PER_TRANSACTION: usize = 256;
 /// Turns the events of logs or of a stream into [`Item`]s.
 ///
 /// It holds each transaction until it has taken effect, as [`Committed`] does, and follows DDL with
-/// a [`Catalog`] of its own. So the events may come from any decoder.
+/// a [`Catalog`] of its own. So the events may come from any decoder: [`push`](Self::push) them,
+/// or have it read a [`LogSet`].
 ///
 /// ```
 /// use binlog_codec::feed::{Feed, Item};
@@ -39,14 +47,11 @@ const INTERVALS_PER_TRANSACTION: usize = 256;
 /// let mut logs = LogSet::open(["tests/corpus/mariadb-10.11/xa/binlog.000001"])?;
 /// let mut feed = Feed::new();
 /// let mut ids = Vec::new();
-/// while logs.advance()? {
-///     feed.push(logs.file(), &logs.event()?)?;
-///     while let Some(item) = feed.next_item()? {
-///         let Item::Changes(batch) = item else { continue };
-///         let mut changes = batch.changes();
-///         while let Some(change) = changes.next_change()? {
-///             ids.push(change.after().unwrap().get_as::<u32>("id")?);
-///         }
+/// while let Some(item) = feed.next_item_from(&mut logs)? {
+///     let Item::Changes(batch) = item else { continue };
+///     let mut changes = batch.changes();
+///     while let Some(change) = changes.next_change()? {
+///         ids.push(change.after().unwrap().get_as::<u32>("id")?);
 ///     }
 /// }
 /// assert_eq!(ids, [1, 2, 4]); // Row 3 was rolled back.
@@ -72,6 +77,7 @@ pub struct Feed {
     passed_over: usize,
     /// How many may, since a checkpoint with a huge GTID set takes long to make anew.
     may_pass_over: usize,
+    is_finished: bool,
     warnings: Warnings,
 }
 
@@ -106,6 +112,7 @@ impl Feed {
             is_checkpoint_due: false,
             passed_over: 0,
             may_pass_over: 0,
+            is_finished: false,
             warnings: Warnings::default(),
         }
     }
@@ -153,6 +160,7 @@ impl Feed {
     /// # Errors
     /// If the selection's conditions suited no table.
     pub fn finish(&mut self) -> Result<()> {
+        self.is_finished = true;
         self.is_checkpoint_due |= self.passed_over > 0;
         for prepared in self.committed.prepared() {
             left_out(prepared, "is prepared but not committed", &mut self.warnings);
@@ -170,7 +178,6 @@ impl Feed {
     /// was replaced. Also if the event may hold rows that cannot be read, if the items before it
     /// were not all taken, or if a temporary file fails.
     ///
-    /// [`LogSet::file`]: crate::log_set::LogSet::file
     /// [`Received::file`]: crate::stream::Received::file
     pub fn push(&mut self, file: &str, event: &Event<'_>) -> Result<()> {
         if self.has_items() {
@@ -180,20 +187,28 @@ impl Feed {
         if let Some(matcher) = &mut self.matcher {
             matcher.observe(event);
         }
-        if let Some(rows) = event.rows()? {
-            let table = self.tables.describe(rows.table(), event.offset())?;
-            let is_wanted = match &mut self.matcher {
-                Some(matcher) => {
-                    let mut described = rows.clone();
-                    described.set_table(table.clone());
-                    matcher.keeps_rows(&described)?
-                }
-                None => true,
-            };
-            let hold = if is_wanted { Hold::WithTable(table) } else { Hold::NumberOnly };
-            let step = self.committed.push_as(event, hold)?;
-            return self.follow(step, event);
+        let Some(rows) = event.rows()? else {
+            if self.committed.push_amid(event, Hold::Nothing)? {
+                return Ok(());
+            }
+            return self.push_other(event);
+        };
+        let table = self.tables.describe(rows.table(), event.offset())?;
+        let is_wanted = match &mut self.matcher {
+            Some(matcher) => keeps_rows(matcher, rows, table)?,
+            None => true,
+        };
+        let hold = if is_wanted { Hold::WithTable(table) } else { Hold::NumberOnly };
+        if self.committed.push_amid(event, hold)? {
+            return Ok(());
         }
+        let step = self.committed.push_as(event, hold)?;
+        self.follow(step, event)
+    }
+
+    /// Takes an event that has no rows.
+    #[inline(never)]
+    fn push_other(&mut self, event: &Event<'_>) -> Result<()> {
         if let Some(statement) = Statement::of(event).filter(|it| it.control().is_none()) {
             return self.push_statement(&statement, event);
         }
@@ -205,34 +220,68 @@ impl Feed {
     ///
     /// # Errors
     /// If a temporary file fails, or a condition of the selection cannot be judged.
-    #[inline]
+    #[inline(always)]
     pub fn next_item(&mut self) -> Result<Option<Item<'_>>> {
-        if !self.committed.has_events() || self.extra.is_some() {
-            return Ok(self.next_unheld_item());
+        if self.extra.is_some() {
+            return Ok(self.extra.take().map(Item::Statement));
         }
-        let Self { committed, tables, matcher, redefinitions, extra, .. } = self;
-        let mut item = committed.next_released(
-            #[inline(always)]
-            |Released { file, event, number }, transaction| {
-                let place = change::Place::new(file, &event, number, transaction);
-                match event.body {
-                    Body::Rows(body) => Item::Changes(Batch::new(body.rows, place)),
-                    _ => {
-                        let is_its =
-                            redefinitions.front().is_some_and(|(at, _)| *at == event.offset());
-                        let done = is_its.then(|| redefinitions.pop_front()).flatten();
-                        let done = done.map(|(_, done)| done).unwrap_or_default();
-                        Item::of_statement(&event, tables.server(), place, done, extra)
-                    }
-                }
-            },
-        )?;
-        if let (Some(matcher), Some(Item::Changes(batch))) = (matcher, &mut item)
-            && matcher.selection().has_conditions()
-        {
-            batch.select(matcher)?;
+        if !self.committed.has_events() {
+            let checkpoint = if self.is_checkpoint_due { self.due_checkpoint() } else { None };
+            return Ok(checkpoint.map(|checkpoint| Item::Checkpoint(Cow::Borrowed(checkpoint))));
         }
-        Ok(item)
+        let Some((released, transaction)) = self.committed.next_released()? else {
+            return Ok(None);
+        };
+        let Some(rows) = released.rows()? else {
+            let offset = released.origin.offset();
+            let is_its = self.redefinitions.front().is_some_and(|(at, _)| *at == offset);
+            let done = is_its.then(|| self.redefinitions.pop_front()).flatten();
+            let done = done.map(|(_, done)| done).unwrap_or_default();
+            let sql = Sql::of(released, transaction, self.tables.server(), done)?;
+            self.extra = sql.second_item();
+            return Ok(Some(sql.into_item()));
+        };
+        let selected = match &mut self.matcher {
+            Some(matcher) if matcher.selection().has_conditions() => Some(select(&rows, matcher)?),
+            _ => None,
+        };
+        Ok(Some(Item::Changes(Batch::new(rows, Place::of(released, transaction), selected))))
+    }
+
+    /// The next item of these logs, which it reads and [`push`](Self::push)es as far as it needs. To
+    /// resume, give the logs the checkpoint too, with [`Selection::resume_feed`].
+    ///
+    /// `None` is their end, after it has called [`finish`](Self::finish). For logs that are
+    /// [followed](LogSet::with_following), it only means that no more is written yet.
+    ///
+    /// # Errors
+    /// As [`LogSet::advance`] and those calls. To go on after a gap in the logs, call
+    /// [`LogSet::accept_gap`] and [`mark_gap`](Self::mark_gap).
+    ///
+    /// [`Selection::resume_feed`]: crate::log_set::Selection::resume_feed
+    #[inline(always)]
+    pub fn next_item_from<R: Read>(&mut self, logs: &mut LogSet<R>) -> Result<Option<Item<'_>>> {
+        if !self.has_items() {
+            self.read_until_item(logs)?;
+        }
+        self.next_item()
+    }
+
+    #[inline(never)]
+    fn read_until_item<R: Read>(&mut self, logs: &mut LogSet<R>) -> Result<()> {
+        while logs.advance()? {
+            self.is_finished = false;
+            // `?` would move the event, which takes longer than to parse it.
+            match &logs.event() {
+                Ok(event) => self.push(logs.file(), event)?,
+                Err(error) => return Err(error.clone()),
+            }
+            if self.has_items() {
+                return Ok(());
+            }
+        }
+        let may_grow = logs.is_following() && !logs.is_stopped();
+        if may_grow || self.is_finished { Ok(()) } else { self.finish() }
     }
 
     /// Goes back to its own checkpoint, for a new connection. All items have to be taken.
@@ -252,14 +301,7 @@ impl Feed {
         self.is_checkpoint_due || self.extra.is_some() || self.committed.has_events()
     }
 
-    #[inline]
-    fn next_unheld_item(&mut self) -> Option<Item<'_>> {
-        if self.extra.is_some() {
-            return self.extra.take().map(Item::Statement);
-        }
-        if !self.is_checkpoint_due {
-            return None;
-        }
+    fn due_checkpoint(&mut self) -> Option<&Checkpoint> {
         self.is_checkpoint_due = false;
         match &mut self.checkpoint {
             Some(checkpoint) if self.is_checkpoint_plain => {
@@ -267,7 +309,7 @@ impl Feed {
             }
             _ => self.take_checkpoint()?,
         }
-        self.checkpoint.as_ref().map(|checkpoint| Item::Checkpoint(Cow::Borrowed(checkpoint)))
+        self.checkpoint.as_ref()
     }
 
     #[cold]
@@ -280,7 +322,7 @@ impl Feed {
             |gtids: &AnyGtidSet| gtids.mysql.iter().count() + gtids.mariadb.iter().count();
         self.may_pass_over =
             intervals(self.committed.tracker().executed()) / INTERVALS_PER_TRANSACTION;
-        self.checkpoint = Some(Checkpoint { position, catalog });
+        self.checkpoint = Some(Checkpoint { position: position.into(), catalog });
         Some(())
     }
 
@@ -372,7 +414,7 @@ impl Feed {
         } else if self.committed.lacks_prepared() {
             let message = "this commits an XA transaction whose rows come before what was read";
             self.warnings.push(WarningKind::Gap, last.offset(), message);
-            let place = change::Place::new(&transaction.file, last, 0, transaction);
+            let place = Place::of_only(last, transaction);
             self.extra = Statement::of(last).map(|statement| Sql::unknown(&statement, place));
         }
     }
@@ -390,6 +432,27 @@ impl Feed {
         let is_idle = matches!(event.body, Body::Heartbeat(_) | Body::HeartbeatV2(_));
         self.is_checkpoint_due = is_idle || now.file != before.position.file;
     }
+}
+
+/// Whether the selection may want any of these rows, once they have the feed's own table.
+fn keeps_rows(matcher: &mut Matcher, rows: &Rows<'_>, table: &Table) -> Result<bool> {
+    let mut described = rows.clone();
+    described.set_table(table.clone());
+    matcher.keeps_rows(&described)
+}
+
+/// The indexes of the changes that meet the selection's conditions.
+fn select(rows: &Rows<'_>, matcher: &mut Matcher) -> Result<Box<[usize]>> {
+    let mut selected = Vec::new();
+    let mut changes = rows.changes();
+    let mut index = 0;
+    while let Some(change) = changes.next_change()? {
+        if matcher.keeps_change(change)? {
+            selected.push(index);
+        }
+        index += 1;
+    }
+    Ok(selected.into())
 }
 
 fn left_out(transaction: &Transaction, reason: &str, warnings: &mut Warnings) {

@@ -114,7 +114,14 @@ impl GtidSet {
 
     /// Adds `first..=last`, which is either empty or within [`NUMBERS`].
     pub(super) fn add(&mut self, source: Source, first: u64, last: u64) -> bool {
-        let grew = first <= last && self.sources.entry(source).or_default().add(first, last);
+        if first > last {
+            return false;
+        }
+        // Most sets have one source, and telling equal keys is much quicker than ordering them.
+        let grew = match self.sources.last_entry() {
+            Some(entry) if *entry.key() == source => entry.into_mut().add(first, last),
+            _ => self.sources.entry(source).or_default().add(first, last),
+        };
         if grew {
             self.spelling = None;
         }

@@ -1,7 +1,9 @@
 //! What a log says of its place in a series.
 
 use super::name::base_name;
-use crate::event::{EventFlags, EventType, MariaGtidFlags, QueryEvent, RawHeader};
+use crate::event::{
+    EventFlags, EventType, GtidEvent, HEADER_LEN, MariaGtidFlags, QueryEvent, RawHeader,
+};
 use crate::gtid::{AnyGtid, AnyGtidSet};
 use crate::read::{LogId, MAGIC};
 use crate::transaction::Tracker;
@@ -177,6 +179,10 @@ impl Summary {
         self.closing = None;
         if kind == EventType::ANONYMOUS_GTID {
             self.has_anonymous = true;
+        } else if kind == EventType::GTID
+            && let Some(gtid) = stored.get(HEADER_LEN..).and_then(GtidEvent::gtid_in)
+        {
+            self.last.gtid = Some(AnyGtid::MySql(gtid));
         } else if self.read_gtid(stored).is_none() {
             self.mark_gap();
         }

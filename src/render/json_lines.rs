@@ -4,7 +4,6 @@ use std::io::Write;
 
 use super::{Lines, put_hex, put_number};
 use crate::charset::Charset;
-use crate::event::Header;
 use crate::gtid::AnyGtid;
 use crate::json::{Json, JsonDiffs, print_simple_string, print_string};
 use crate::row::{Change, Operation, Row, Rows};
@@ -142,7 +141,11 @@ impl<W: Write> JsonLines<W> {
     }
 
     fn write_rows(&mut self, event: &Event<'_>, rows: &Rows<'_>) -> Result<()> {
-        self.start_prefix(event.offset().unwrap_or(0), &event.header);
+        self.start_prefix(
+            event.offset().unwrap_or(0),
+            event.header.timestamp,
+            event.header.server_id,
+        );
         self.name_rows(rows.table(), rows.operation())?;
         let names = self.tables.get(rows.table(), |table| Ok(Names::new(table)))?;
         let mut changes = rows.changes();
@@ -167,7 +170,7 @@ impl<W: Write> JsonLines<W> {
     }
 
     /// Starts the prefix, with the fields up to `gtid`.
-    pub(crate) fn start_prefix(&mut self, offset: u64, header: &Header) {
+    pub(crate) fn start_prefix(&mut self, offset: u64, timestamp: u32, server_id: u32) {
         let prefix = &mut self.prefix;
         prefix.clear();
         prefix.put(b"{\"file\":");
@@ -175,9 +178,9 @@ impl<W: Write> JsonLines<W> {
         prefix.put(b",\"position\":");
         put_number(offset, prefix);
         prefix.put(b",\"time\":");
-        put_number(header.timestamp, prefix);
+        put_number(timestamp, prefix);
         prefix.put(b",\"server_id\":");
-        put_number(header.server_id, prefix);
+        put_number(server_id, prefix);
         prefix.put(b",\"gtid\":");
         prefix.put(&self.gtid);
     }

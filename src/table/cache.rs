@@ -1,7 +1,6 @@
 //! Work that is done once for each table.
 
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::hash::{BuildHasherDefault, Hasher};
 
 use super::Table;
@@ -44,7 +43,10 @@ impl Hasher for AddressHasher {
 #[derive(Debug)]
 pub(crate) struct TableCache<T> {
     /// Keeping the table keeps its identity from being reused.
-    entries: IdentityMap<(Table, T)>,
+    entries: Vec<(Table, T)>,
+    indexes: IdentityMap<usize>,
+    /// The entry that was last asked for, which is most often the next too.
+    latest: usize,
     memory: usize,
     memory_size: usize,
 }
@@ -57,7 +59,13 @@ impl<T> Default for TableCache<T> {
 
 impl<T> TableCache<T> {
     pub(crate) fn with_memory_size(memory_size: usize) -> Self {
-        Self { entries: IdentityMap::default(), memory: 0, memory_size }
+        Self {
+            entries: Vec::new(),
+            indexes: IdentityMap::default(),
+            latest: 0,
+            memory: 0,
+            memory_size,
+        }
     }
 
     /// The table's value, which `compute` gives if it is not known.
@@ -67,18 +75,26 @@ impl<T> TableCache<T> {
         table: &Table,
         compute: impl FnOnce(&Table) -> Result<T>,
     ) -> Result<&mut T> {
-        if self.memory > self.memory_size && !self.entries.contains_key(&table.identity()) {
+        let is_its = |(known, _): &(Table, T)| known.identity() == table.identity();
+        if !self.entries.get(self.latest).is_some_and(is_its) {
+            self.latest = match self.indexes.get(&table.identity()) {
+                Some(&index) => index,
+                None => self.insert(table, compute(table)?),
+            };
+        }
+        Ok(&mut self.entries[self.latest].1)
+    }
+
+    #[cold]
+    fn insert(&mut self, table: &Table, value: T) -> usize {
+        if self.memory > self.memory_size {
             self.entries.clear();
+            self.indexes.clear();
             self.memory = 0;
         }
-        let (_, value) = match self.entries.entry(table.identity()) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(slot) => {
-                let value = compute(table)?;
-                self.memory += table.memory();
-                slot.insert((table.clone(), value))
-            }
-        };
-        Ok(value)
+        self.memory += table.memory();
+        self.indexes.insert(table.identity(), self.entries.len());
+        self.entries.push((table.clone(), value));
+        self.entries.len() - 1
     }
 }

@@ -32,6 +32,8 @@ pub(crate) struct TableStore {
     slots: Vec<Slot>,
     /// For the tables that are kept whole.
     keys: IdentityMap<TableKey>,
+    /// The slot that was last looked up. Rows follow their table map, so it spares most lookups.
+    latest: usize,
     memory: usize,
     overflow: Option<Box<Overflow>>,
 }
@@ -46,10 +48,14 @@ enum Slot {
 impl TableStore {
     #[inline]
     pub(crate) fn insert(&mut self, table: &Table) -> Result<TableKey> {
-        match self.keys.get(&table.identity()) {
-            Some(&key) => Ok(key),
-            None => self.insert_new(table),
+        if let Some(Slot::Whole(latest)) = self.slots.get(self.latest)
+            && latest.identity() == table.identity()
+        {
+            return Ok(TableKey(self.latest as u64));
         }
+        let Some(&key) = self.keys.get(&table.identity()) else { return self.insert_new(table) };
+        self.latest = key.0 as usize;
+        Ok(key)
     }
 
     #[inline(never)]

@@ -83,6 +83,16 @@ impl Boundaries {
         self.step_with(event, control_of(event).as_ref())
     }
 
+    /// Takes the event if it is a table map or rows that can neither start nor end a transaction.
+    #[inline(always)]
+    pub(super) fn step_amid(&mut self, event: &Event<'_>) -> bool {
+        let is_amid = matches!(event.body, Body::TableMap(_) | Body::Rows(_))
+            && self.state == State::Open
+            && !self.after_gap;
+        self.has_content |= is_amid;
+        is_amid
+    }
+
     /// As [`step`](Self::step), for a caller that has the event's [`control_of`].
     #[inline(always)]
     pub(crate) fn step_with(

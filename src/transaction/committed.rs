@@ -135,7 +135,21 @@ impl Committed {
     /// # Errors
     /// If released events were not all taken, a temporary file fails, or [`Tracker::step`] does.
     pub fn push(&mut self, event: &Event<'_>) -> Result<Step> {
+        if self.push_amid(event, Hold::AsItIs)? {
+            return Ok(Step { abandoned: None, starts: false, role: Role::Inside });
+        }
         self.push_as(event, Hold::AsItIs)
+    }
+
+    /// Takes a table map or rows in the midst of a transaction, as most events are, and returns
+    /// false for any other.
+    #[inline(always)]
+    pub(crate) fn push_amid(&mut self, event: &Event<'_>, hold: Hold<'_>) -> Result<bool> {
+        if self.releasing || !self.tracker.step_amid(event) {
+            return Ok(false);
+        }
+        self.open.push(event, self.tracker.file(), hold)?;
+        Ok(true)
     }
 
     /// [`push`](Self::push), for a caller that wants only some of the events back.
@@ -172,29 +186,28 @@ impl Committed {
     /// If a temporary file fails.
     #[inline(always)]
     pub fn next_event(&mut self) -> Result<Option<(&str, Event<'_>)>> {
-        self.next_released(
-            #[inline(always)]
-            |released, _| (released.file, released.event),
-        )
+        match self.waiting() {
+            Some((events, _)) => events.next_event(),
+            None => Ok(None),
+        }
     }
 
-    /// Gives `take` the next event that took effect, and the transaction that logged it.
+    /// The next event that took effect, and the transaction that logged it, for a caller that holds
+    /// no GTID events.
     #[inline(always)]
-    pub(crate) fn next_released<'a, T>(
-        &'a mut self,
-        take: impl FnOnce(Released<'a>, &'a Transaction) -> T,
-    ) -> Result<Option<T>> {
-        let Some(transaction) = self.tracker.transaction().filter(|_| self.releasing) else {
-            return Ok(None);
-        };
-        let (waiting, transaction) = match self.resolved.as_deref_mut() {
-            Some(Resolved { transaction, events }) if !events.is_read() => (events, &*transaction),
+    pub(crate) fn next_released(&mut self) -> Result<Option<(Released<'_>, &Transaction)>> {
+        let Some((events, transaction)) = self.waiting() else { return Ok(None) };
+        Ok(events.next_released()?.map(|released| (released, transaction)))
+    }
+
+    /// The events to release next, and their transaction.
+    #[inline(always)]
+    fn waiting(&mut self) -> Option<(&mut HeldEvents, &Transaction)> {
+        let transaction = self.tracker.transaction().filter(|_| self.releasing)?;
+        Some(match self.resolved.as_deref_mut() {
+            Some(Resolved { transaction, events }) if !events.is_read() => (events, transaction),
             _ => (&mut self.open, transaction),
-        };
-        waiting.next_event(
-            #[inline(always)]
-            |released| take(released, transaction),
-        )
+        })
     }
 
     #[inline]

@@ -1,9 +1,13 @@
 //! The events of a transaction, kept until its fate is known.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::encode::{PRIVATE_FORMAT, put_content};
-use crate::event::{Context, EventType, GtidEvent, HEADER_LEN, Header, Origin, RawHeader};
+use crate::event::{
+    Context, EventType, GtidEvent, HEADER_LEN, Header, Origin, RawHeader, RowsEvent,
+};
+use crate::row::Rows;
 use crate::spool::{Shelf, Spool, Ticket, damaged};
 use crate::table::{Table, TableKey, TableStore};
 use crate::wire::{Parsed, Put, le_u8, le_u32, le_u64};
@@ -20,12 +24,51 @@ pub(crate) enum Hold<'a> {
     Nothing,
 }
 
-/// An event that took effect.
+/// An event that took effect, not yet parsed.
+#[derive(Clone, Copy)]
 pub(crate) struct Released<'a> {
-    pub(crate) file: &'a str,
-    pub(crate) event: Event<'a>,
+    pub(crate) file: &'a Arc<str>,
+    pub(crate) origin: Origin,
+    pub(crate) header: RawHeader<'a>,
     /// How many numbered events of its transaction stand before it.
     pub(crate) number: u32,
+    body: &'a [u8],
+    table: Option<&'a Table>,
+}
+
+impl<'a> Released<'a> {
+    /// Gives the event to `take`, which is inlined so that the event need not be moved.
+    #[inline(always)]
+    pub(crate) fn parse<T>(self, take: impl FnOnce(Event<'a>) -> T) -> Result<T> {
+        let Self { origin, header, body, table, .. } = self;
+        Body::parse(
+            body,
+            header.event_type(),
+            header,
+            Context { format: &PRIVATE_FORMAT, table, offset: origin.offset },
+            #[inline(always)]
+            |parsed| match parsed {
+                Ok((trailing, body)) => {
+                    let header = header.header();
+                    Ok(take(Event { header, body, trailing: trailing.into(), origin }))
+                }
+                Err(fault) => Err(fault.into()),
+            },
+        )
+    }
+
+    /// The rows of a rows event. They are far less to build and to move than the event.
+    #[inline(always)]
+    pub(crate) fn rows(self) -> Result<Option<Rows<'a>>> {
+        let kind = self.header.event_type();
+        let Some(table) = self.table.filter(|_| kind != EventType::TABLE_MAP) else {
+            return Ok(None);
+        };
+        let table = Cow::Borrowed(table);
+        let (_, event) =
+            RowsEvent::parse(self.body, kind, &PRIVATE_FORMAT, table, self.origin.offset)?;
+        Ok(Some(event.rows))
+    }
 }
 
 /// What an event's bytes do not say. It is stored before them.
@@ -193,18 +236,27 @@ impl HeldEvents {
         self.read == self.spool.len() && self.gtid.is_none()
     }
 
-    /// Gives the next event to `take`, which is inlined so that the event need not be moved.
+    /// The next event, with the name of its log.
     #[inline(always)]
-    pub(super) fn next_event<'a, T>(
-        &'a mut self,
-        take: impl FnOnce(Released<'a>) -> T,
-    ) -> Result<Option<T>> {
-        if let Some(HeldGtid { body, header, origin, file }) = self.gtid.take() {
+    pub(super) fn next_event(&mut self) -> Result<Option<(&str, Event<'_>)>> {
+        if self.gtid.is_some()
+            && let Some(HeldGtid { body, header, origin, file }) = self.gtid.take()
+        {
             let event =
                 Event { header, body: Body::Gtid(body), trailing: Bytes::default(), origin };
-            return Ok(Some(take(Released { file: &self.files[file as usize], event, number: 0 })));
+            return Ok(Some((&self.files[file as usize], event)));
         }
-        if self.is_read() {
+        let Some(released) = self.next_released()? else { return Ok(None) };
+        released.parse(
+            #[inline(always)]
+            |event| Some((&**released.file, event)),
+        )
+    }
+
+    /// The next event, for a caller that holds no GTID events.
+    #[inline(always)]
+    pub(super) fn next_released(&mut self) -> Result<Option<Released<'_>>> {
+        if self.read == self.spool.len() {
             return Ok(None);
         }
         let head = self.spool.get(self.read, Prefix::LEN + HEADER_LEN)?;
@@ -213,27 +265,13 @@ impl HeldEvents {
         let content = self.spool.get(self.read + Prefix::LEN as u64, size)?;
         self.read += (Prefix::LEN + size) as u64;
 
-        let raw = RawHeader::of(content).ok_or_else(damaged)?;
-        let file = &**self.files.get(file as usize).ok_or_else(damaged)?;
+        let (header, body) = content.split_first_chunk().ok_or_else(damaged)?;
+        let file = self.files.get(file as usize).ok_or_else(damaged)?;
         let table = match table {
             Some(key) => Some(self.tables.get(key)?),
             None => None,
         };
-        Body::parse(
-            &content[HEADER_LEN..],
-            raw.event_type(),
-            raw,
-            Context { format: &PRIVATE_FORMAT, table, offset: origin.offset },
-            #[inline(always)]
-            |parsed| match parsed {
-                Ok((trailing, body)) => {
-                    let event =
-                        Event { header: raw.header(), body, trailing: trailing.into(), origin };
-                    Ok(Some(take(Released { file, event, number })))
-                }
-                Err(fault) => Err(fault.into()),
-            },
-        )
+        Ok(Some(Released { file, origin, header: RawHeader(header), number, body, table }))
     }
 
     /// Sets the events aside. Their tables stay whole if they take at most `table_memory`.

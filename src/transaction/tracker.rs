@@ -154,7 +154,7 @@ impl Tracker {
     #[inline]
     pub fn set_file(&mut self, name: &str) {
         self.is_named = true;
-        if *self.position.file != *name {
+        if !is_same_name(&self.position.file, name) {
             self.position.file = name.into();
         }
     }
@@ -224,6 +224,14 @@ impl Tracker {
     /// [`ErrorKind::Gap`](crate::ErrorKind::Gap) if it shows that the checkpoint's log was replaced.
     pub fn step(&mut self, event: &Event<'_>) -> Result<Step> {
         self.advance(event)
+    }
+
+    /// Takes the event if it is a table map or rows that can neither start nor end a transaction.
+    #[inline(always)]
+    pub(super) fn step_amid(&mut self, event: &Event<'_>) -> bool {
+        let is_amid = self.boundaries.step_amid(event);
+        self.open.events += u64::from(is_amid);
+        is_amid
     }
 
     /// [`step`](Self::step), for a caller in the hot path.
@@ -371,5 +379,20 @@ impl Tracker {
         }
         self.position.mark_end(event);
         Ok(ending)
+    }
+}
+
+/// Callers name the file for every event. Two words cover a name such as `binlog.000007`, and spare
+/// a call of `memcmp`.
+#[inline(always)]
+fn is_same_name(name: &str, other: &str) -> bool {
+    let (name, other) = (name.as_bytes(), other.as_bytes());
+    match name.len() {
+        length if length != other.len() => false,
+        8..=16 => {
+            name.first_chunk::<8>() == other.first_chunk()
+                && name.last_chunk::<8>() == other.last_chunk()
+        }
+        _ => name == other,
     }
 }

@@ -7,21 +7,18 @@ use binlog_codec::feed::{Checkpoint, Feed, Item, OwnedChange};
 use binlog_codec::log_set::{LogSet, Selection};
 use binlog_codec::render::JsonLines;
 use binlog_codec::select::RowSelection;
-use binlog_codec::{ErrorKind, transaction};
+use binlog_codec::{ErrorKind, Warning, WarningKind, transaction};
 use serde_json::{Value, json};
 
-use crate::logs::{UUID, series};
+use crate::logs::{UUID, log, series};
 use crate::support::{Case, binlog};
 
 fn items(paths: &[PathBuf], from: Option<&Checkpoint>, wanted: RowSelection) -> Vec<Item<'static>> {
     let mut logs = LogSet::open(paths).unwrap().with_selection(Selection::new().resume_feed(from));
     let mut feed = Feed::resuming(from).with_selection(wanted);
     let mut items = Vec::new();
-    while logs.advance().unwrap() {
-        feed.push(logs.file(), &logs.event().unwrap()).unwrap();
-        while let Some(item) = feed.next_item().unwrap() {
-            items.push(item.into_owned());
-        }
+    while let Some(item) = feed.next_item_from(&mut logs).unwrap() {
+        items.push(item.into_owned());
     }
     items
 }
@@ -69,6 +66,27 @@ fn a_line_has_the_names_and_the_key_that_ddl_gave() {
     assert_eq!(first["after"], json!({"id": 1, "n": -1, "s": "row 1"}));
     assert_eq!(first["key"], json!({"id": 1}));
     assert_eq!(first["id"], "0-1-3/0/0");
+}
+
+#[test]
+fn only_logs_that_cannot_grow_end_the_feed_and_they_do_so_once() {
+    let open = "fde; BEGIN; insert 1; xid; BEGIN; insert 2";
+    for follows in [false, true] {
+        let (_folder, paths) = series("b", &[open]);
+        let mut logs = LogSet::open(&paths).unwrap().with_following(follows);
+        let mut feed = Feed::new();
+        let mut read = || {
+            let mut batches = 0;
+            while let Some(item) = feed.next_item_from(&mut logs).unwrap() {
+                batches += usize::from(matches!(item, Item::Changes(_)));
+            }
+            let left_out = |warning: &Warning| warning.kind() == WarningKind::Uncommitted;
+            (batches, feed.take_warnings().iter().any(left_out))
+        };
+        assert_eq!(read(), (1, !follows));
+        fs::write(&paths[0], log(&format!("{open}; xid"))).unwrap();
+        assert_eq!(read(), (follows.into(), false));
+    }
 }
 
 const HISTORY: &str = "fde; gtid 1; CREATE TABLE d.t (id INT);

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use binlog_codec::gtid::AnyGtidSet;
 use binlog_codec::log_set::{LogSet, Selection};
-use binlog_codec::transaction::Checkpoint;
 use binlog_codec::transaction::{Checkpoint, Tracker};
 use binlog_codec::{ErrorKind, Server, WarningKind};
 
