@@ -42,6 +42,16 @@ pub enum ErrorKind {
 }
 
 /// What went wrong, where in the log, and what was being read or written.
+///
+/// ```
+/// use binlog_codec::{ErrorKind, Reader};
+///
+/// let mut log = std::fs::read("tests/corpus/mysql-8.4/basic/binlog.000001")?;
+/// log[830] ^= 1;
+/// let error = Reader::from_slice(&log).find_map(Result::err).expect("the log is damaged");
+/// assert_eq!((error.kind(), error.offset()), (ErrorKind::Checksum, Some(790)));
+/// # Ok::<(), binlog_codec::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Error(Box<Details>);
 

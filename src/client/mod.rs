@@ -45,6 +45,21 @@ use crate::stream::Backup;
 /// | `ssl-cert=PATH`, `ssl-key=PATH` | The client's certificate and key |
 ///
 /// The account needs `REPLICATION SLAVE` and `REPLICATION CLIENT`.
+///
+/// ```no_run
+/// use binlog_codec::{client::Client, feed::Item};
+///
+/// // Counts the changes in the logs that the server has now.
+/// let client = Client::new("mysql://reader@localhost:3306")?.with_password("secret");
+/// let mut count = 0;
+/// for item in client.with_following(false).feed(None)? {
+///     if let Item::Changes(batch) = item? {
+///         count += batch.changes().count();
+///     }
+/// }
+/// println!("{count} rows changed");
+/// # Ok::<(), binlog_codec::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Client {
     address: Address,

@@ -79,6 +79,23 @@ impl ChangeType {
 ///
 /// By default it is full at 8,192 rows or 64 MiB. A change is never split, so it may end a little
 /// past either.
+///
+/// ```
+/// use binlog_codec::columns::{Batch, ChangeType, Values};
+///
+/// # use binlog_codec::{Server, row::{Operation, Rows}, table::TableDef};
+/// # let stock = TableDef::new("shop", "stock").column("id", "INT").column("count", "INT");
+/// # let mut rows = Rows::new(&stock.build(Server::MYSQL_8_4)?, Operation::Update);
+/// # rows.push_update(&[7.into(), 10.into()], &[7.into(), 8.into()])?;
+/// // `rows` has one update, of the second column from 10 to 8.
+/// let mut batch = Batch::new(rows.table())?;
+/// let is_full = batch.fill(&mut rows.changes())?;
+///
+/// assert!(!is_full);
+/// assert_eq!(batch.change_types(), [ChangeType::UpdatePreimage, ChangeType::UpdatePostimage]);
+/// assert!(matches!(&batch.arrays()[1].values, Values::Int32(counts) if counts == &[10, 8]));
+/// # Ok::<(), binlog_codec::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Batch {
     table: Table,

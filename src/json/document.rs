@@ -11,6 +11,18 @@ use crate::Result;
 ///
 /// Equality compares bytes. A server that edits a document in place leaves stale bytes in it, so
 /// to compare contents, convert to [`JsonValue`](super::JsonValue).
+///
+/// ```
+/// use binlog_codec::json::{Json, JsonValue, Node};
+///
+/// let stored = r#"{"name":"kettle","id":7}"#.parse::<JsonValue>()?.to_bytes()?;
+/// let document = Json::from_bytes(&stored); // A row has it as `Value::Json`.
+/// assert_eq!(document.to_text()?, r#"{"id": 7, "name": "kettle"}"#);
+///
+/// let Node::Object(item) = document.root()? else { unreachable!() };
+/// assert_eq!(item.get("name")?.and_then(|name| name.as_str()), Some("kettle"));
+/// # Ok::<(), binlog_codec::Error>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct Json<'a> {
     bytes: &'a [u8],

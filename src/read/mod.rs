@@ -37,10 +37,16 @@ use crate::{Decoder, Error, Result, Warning};
 /// same error on every call.
 ///
 /// ```
-/// let mut reader = binlog_codec::Reader::open("tests/corpus/mysql-8.4/basic/binlog.000001")?;
+/// use binlog_codec::Reader;
+///
+/// let mut reader = Reader::open("tests/corpus/mysql-8.4/basic/binlog.000001")?;
+/// let mut found = Vec::new();
 /// while let Some(event) = reader.next_event()? {
-///     println!("{:?} at {:?}", event.event_type(), event.offset());
+///     if let Some(rows) = event.rows()? {
+///         found.push(format!("{} {}", rows.operation(), rows.table()));
+///     }
 /// }
+/// assert_eq!(found, ["insert corpus.t", "insert corpus.t", "update corpus.t", "delete corpus.t"]);
 /// # Ok::<(), binlog_codec::Error>(())
 /// ```
 #[derive(Debug)]

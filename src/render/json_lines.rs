@@ -29,6 +29,20 @@ use crate::{Body, Event, Result, Value};
 /// | VECTOR | An array of numbers, or `{"hex": ...}` if it is not whole floats |
 ///
 /// Lines are buffered until [`flush`](Self::flush).
+///
+/// ```
+/// use binlog_codec::{Decoder, Reader, catalog::Catalog, render::JsonLines};
+///
+/// let mut text = Vec::new();
+/// let mut lines = JsonLines::new(&mut text);
+/// let decoder = Decoder::new().with_catalog(Catalog::new());
+/// for event in Reader::open("tests/corpus/mysql-8.4/basic/binlog.000001")?.with_decoder(decoder) {
+///     lines.write(&event?)?;
+/// }
+/// lines.flush()?;
+/// assert!(String::from_utf8_lossy(&text).contains(r#""after":{"id":1,"n":-1,"s":"row 1"}"#));
+/// # Ok::<(), binlog_codec::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct JsonLines<W> {
     lines: Lines<W>,

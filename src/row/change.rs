@@ -103,6 +103,26 @@ impl fmt::Debug for Change<'_> {
 }
 
 /// A row before or after a change.
+///
+/// ```
+/// use binlog_codec::Value;
+///
+/// # use binlog_codec::{Server, row::{Operation, Rows}, table::TableDef};
+/// # let users = TableDef::new("shop", "users").column("id", "INT").column("born", "DATE");
+/// # let mut rows = Rows::new(&users.build(Server::MYSQL_8_4)?, Operation::Insert);
+/// # rows.push(&[7.into(), "1815-12-10".into()])?;
+/// # let change = rows.changes().next().unwrap()?;
+/// let row = change.after().expect("it is an insert");
+/// assert_eq!(row.get("id"), Some(Value::Int(7)));
+/// assert_eq!(row.get_as::<u64>("id")?, 7);
+///
+/// let mut cells = Vec::new();
+/// for (column, value) in row.cells() {
+///     cells.push(format!("{column}={}", column.to_text(value)?));
+/// }
+/// assert_eq!(cells, ["id=7", "born=1815-12-10"]);
+/// # Ok::<(), binlog_codec::Error>(())
+/// ```
 #[derive(Clone, Copy, PartialEq)]
 pub struct Row<'a> {
     table: &'a Table,

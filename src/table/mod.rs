@@ -47,14 +47,16 @@ use crate::{Error, ErrorKind, Limits, Result, Server, Warning, WarningKind};
 /// Two tables are equal if their maps are.
 ///
 /// ```
-/// # let path = "tests/corpus/mysql-8.4/mixed-full/binlog.000001";
-/// for event in binlog_codec::Reader::open(path)? {
-///     if let binlog_codec::Body::TableMap(map) = event?.body {
-///         let table = map.table();
-///         for column in table.columns() {
-///             println!("{table}.{column} is a {}", column.column_type());
-///         }
-///     }
+/// use binlog_codec::{Decoder, Reader, catalog::Catalog};
+///
+/// // The log has CREATE TABLE t (id INT PRIMARY KEY, n INT, s VARCHAR(900)).
+/// let mut reader = Reader::open("tests/corpus/mysql-8.4/basic/binlog.000001")?
+///     .with_decoder(Decoder::new().with_catalog(Catalog::new()));
+/// while let Some(event) = reader.next_event()? {
+///     let Some(table) = event.rows()?.map(|rows| rows.table()) else { continue };
+///     assert_eq!((table.database(), table.name()), ("corpus", "t"));
+///     assert_eq!(table.columns()[2].name(), Some("s"));
+///     assert_eq!(table.primary_key(), Some(&[0][..]));
 /// }
 /// # Ok::<(), binlog_codec::Error>(())
 /// ```

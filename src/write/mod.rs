@@ -258,7 +258,3 @@ impl<S: Sink> Writer<S> {
         Ok(())
     }
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/writing.md")]
-struct Manual;

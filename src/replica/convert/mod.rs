@@ -42,7 +42,12 @@ const MOST_REMEMBERED: usize = 10_000;
 ///         eprintln!("{warning}");
 ///     }
 /// }
-/// let log = writer.finish()?;
+///
+/// for event in Reader::from_slice(&writer.finish()?) {
+///     if let Some(rows) = event?.rows()? {
+///         assert_eq!(rows.table().columns()[0].column_type().to_string(), "BIGINT");
+///     }
+/// }
 /// # Ok::<(), binlog_codec::Error>(())
 /// ```
 #[derive(Debug)]

@@ -40,18 +40,22 @@ type Subjects = Box<dyn FnMut(&QueryEvent<'_>) -> Option<Subject> + Send + Sync>
 /// use binlog_codec::replica::{Filter, Rules};
 /// use binlog_codec::{Reader, Writer};
 ///
-/// # let path = "tests/corpus/mysql-8.4/multi-table/binlog.000001";
-/// let mut reader = Reader::open(path)?;
+/// let log = std::fs::read("tests/corpus/mysql-8.4/multi-table/binlog.000001")?;
 /// let mut writer = Writer::new(Vec::new());
 /// let mut filter = Filter::new(Rules::new().wild_ignore_table("%.audit%"));
-/// while let Some(event) = reader.next_event()? {
-///     filter.apply(event, |event| writer.write(&event))?;
+/// for event in Reader::from_slice(&log) {
+///     filter.apply(event?, |event| writer.write(&event))?;
 ///     for warning in filter.take_warnings() {
 ///         eprintln!("{warning}");
 ///     }
 /// }
 /// filter.finish(|event| writer.write(&event))?;
-/// let log = writer.finish()?;
+///
+/// let mut tables = std::collections::BTreeSet::new();
+/// for event in Reader::from_slice(&writer.finish()?) {
+///     tables.extend(event?.rows()?.map(|rows| rows.table().to_string()));
+/// }
+/// assert_eq!(Vec::from_iter(tables), ["corpus.a", "corpus.b"]); // and not corpus.audit
 /// # Ok::<(), binlog_codec::Error>(())
 /// ```
 pub struct Filter {

@@ -33,19 +33,26 @@ use crate::{Error, Result, Warning, WarningKind};
 /// [`finish`](Self::finish).
 ///
 /// ```
-/// # use binlog_codec::{Reader, Writer, write::Mask};
-/// # fn mask(log: &[u8]) -> binlog_codec::Result<Vec<u8>> {
-/// let mut mask = Mask::new().column("shop", "users", "email", "hidden");
-/// for event in Reader::from_slice(log) {
+/// use binlog_codec::{Decoder, Reader, Writer, catalog::Catalog, write::Mask};
+///
+/// let log = std::fs::read("tests/corpus/mysql-8.4/basic/binlog.000001")?;
+/// let mut mask = Mask::new().column("corpus", "t", "s", "hidden").with_tracked_ddl(true);
+/// for event in Reader::from_slice(&log) {
 ///     mask.preview(&event?);
 /// }
+///
+/// // A default server logs no column names, so a catalog has to supply them.
+/// let decoder = Decoder::new().with_catalog(Catalog::new());
 /// let mut writer = Writer::new(Vec::new());
-/// for event in Reader::from_slice(log) {
+/// for event in Reader::from_slice(&log).with_decoder(decoder) {
 ///     mask.apply(event?, |event| writer.write(&event))?;
 /// }
 /// mask.finish()?;
-/// writer.finish()
-/// # }
+/// let masked = writer.finish()?;
+///
+/// assert!(String::from_utf8_lossy(&log).contains("row 1"));
+/// assert!(!String::from_utf8_lossy(&masked).contains("row 1"));
+/// # Ok::<(), binlog_codec::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Mask {
