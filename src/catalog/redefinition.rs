@@ -11,7 +11,7 @@ use crate::table::TableDef;
 ///
 /// An `ALTER TABLE` that also renames gives two: the alteration, and then the rename.
 ///
-/// [`Catalog::redefinitions`]: super::Catalog::changes
+/// [`Catalog::redefinitions`]: super::Catalog::redefinitions
 #[derive(Clone, Debug, Default)]
 pub struct Redefinition {
     pub(super) old_name: Option<TableName>,
