@@ -100,9 +100,11 @@ impl Commit {
             // The events of a compressed transaction share one offset.
             Body::TransactionPayload(_) => false,
             // A stream's own events take no room in the log.
-            Body::Heartbeat(_) | Body::HeartbeatV2(_) | Body::Rotate(_) | Body::GtidList(_) => {
-                false
-            }
+            Body::Heartbeat(_)
+            | Body::HeartbeatV2(_)
+            | Body::Rotate(_)
+            | Body::GtidList(_)
+            | Body::StartEncryption(_) => false,
             _ => event.wrapper().is_none(),
         }
     }
