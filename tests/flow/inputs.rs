@@ -80,6 +80,14 @@ fn a_cut_or_damaged_archive_is_an_error_after_the_rows_before_it() {
 }
 
 #[test]
+fn a_large_zstd_window_is_not_called_damage() {
+    let window_log = 28;
+    let empty_frame = [0x28, 0xb5, 0x2f, 0xfd, 0, (window_log - 10) << 3, 1, 0, 0];
+    let error = Opener::new().wrap(&empty_frame[..]).read_to_end(&mut Vec::new()).unwrap_err();
+    assert!(error.to_string().contains("has a window past 128 MiB"), "{error}");
+}
+
+#[test]
 fn an_archive_expands_only_to_the_limit() {
     let mut limits = Limits::default();
     limits.max_expanded_size = 1 << 20;

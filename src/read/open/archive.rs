@@ -65,15 +65,24 @@ impl<R: Read> Unpacked<R> {
             // The input itself failed, and may yet go on.
             Err(error) if is_of_input(&error) => return Err(error),
             Err(error) => {
-                let is_cut = error.kind() == io::ErrorKind::UnexpectedEof;
-                let fault = if is_cut { "is cut short" } else { "is damaged" };
-                let cause = format!("the {} archive {fault}: {error}", archive.name());
+                let cause = format!("the {} archive {}: {error}", archive.name(), fault(&error));
                 io::Error::new(error.kind(), cause).into()
             }
         };
         self.state = State::Failed(error.clone());
         Err(error.into())
     }
+}
+
+fn fault(error: &io::Error) -> &'static str {
+    if error.kind() == io::ErrorKind::UnexpectedEof {
+        return "is cut short";
+    }
+    // The zstd crate gives its errors only as text.
+    if error.to_string().contains("requires too much memory") {
+        return "has a window past 128 MiB, so pipe it in from zstd -d --long=31";
+    }
+    "is damaged"
 }
 
 fn is_of_input(error: &io::Error) -> bool {
