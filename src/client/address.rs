@@ -1,7 +1,8 @@
 //! What a URL says.
 
-use std::fmt;
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
+use std::{fmt, fs};
 
 use mysql::{ClientIdentity, OptsBuilder, SslOpts};
 use url::{Host, Url, form_urlencoded};
@@ -46,7 +47,9 @@ impl Address {
             return Err(invalid("it has no user, or a /, ? or # that is not %-encoded"));
         }
         let (mut socket, mut mode, mut ca, mut cert, mut key) = (None, None, None, None, None);
-        for (name, value) in url.query_pairs() {
+        // In a form a plus is a space, but not in a path.
+        let query = url.query().unwrap_or_default().replace('+', "%2B");
+        for (name, value) in form_urlencoded::parse(query.as_bytes()) {
             match &*name.to_ascii_lowercase().replace('_', "-") {
                 "socket" => socket = Some(value.into_owned()),
                 "ssl-mode" => mode = Some(SslMode::parse(&value)?),
@@ -64,8 +67,11 @@ impl Address {
             (None, None) => None,
             _ => return Err(invalid("ssl-cert and ssl-key go together")),
         };
-        let ssl_mode =
-            mode.unwrap_or(if ca.is_some() { SslMode::VerifyCa } else { SslMode::Preferred });
+        let ssl_mode = mode.unwrap_or(match (&ca, &identity) {
+            (Some(_), _) => SslMode::VerifyCa,
+            (None, Some(_)) => SslMode::Required,
+            (None, None) => SslMode::Preferred,
+        });
         let ssl = SslOpts::default()
             .with_root_cert_path(ca)
             .with_client_identity(identity)
@@ -81,6 +87,30 @@ impl Address {
             password: url.password().map(percent_decoded),
             ssl,
         })
+    }
+
+    /// The client crate's error for a missing file does not say which.
+    pub(super) fn check_tls_files(&self) -> Result<()> {
+        let identity = self.ssl.client_identity();
+        let files = [
+            ("ssl-ca", self.ssl.root_cert_path()),
+            ("ssl-cert", identity.map(ClientIdentity::cert_chain_path)),
+            ("ssl-key", identity.map(ClientIdentity::priv_key_path)),
+        ];
+        for (parameter, path) in files {
+            if let Some(Err(error)) = path.map(fs::read) {
+                return Err(Error::invalid(format!("the file in {parameter}: {error}")));
+            }
+        }
+        Ok(())
+    }
+
+    /// The host's addresses, if it has any and is used.
+    pub(super) fn resolve(&self) -> Vec<SocketAddr> {
+        if self.socket.is_some() {
+            return Vec::new();
+        }
+        (&*self.host, self.port).to_socket_addrs().into_iter().flatten().collect()
     }
 
     pub(super) fn options(&self, uses_tls: bool) -> OptsBuilder {
@@ -125,6 +155,7 @@ impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.socket {
             Some(socket) => f.write_str(socket),
+            None if self.host.contains(':') => write!(f, "[{}]:{}", self.host, self.port),
             None => write!(f, "{}:{}", self.host, self.port),
         }
     }
@@ -141,11 +172,17 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_path_keeps_its_plus() {
+        let address = Address::parse("mysql://u@localhost?socket=/run/a+b%20c/socket").unwrap();
+        assert_eq!(address.to_string(), "/run/a+b c/socket");
+    }
+
+    #[test]
     fn a_password_is_decoded_and_never_shown() {
         let address = Address::parse("mysql://u%40x:s3cret+%2F&=@[::1]:3307?SSL_MODE=Required");
         let address = address.unwrap();
         assert_eq!(address.password.as_deref(), Some("s3cret+/&="));
-        assert_eq!(format!("{address:?}"), "u@x@::1:3307");
+        assert_eq!(format!("{address:?}"), "u@x@[::1]:3307");
         assert!(address.ssl_mode == SslMode::Required);
         for mistyped in [
             "mysql://u:s3cret",

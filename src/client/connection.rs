@@ -1,23 +1,21 @@
-//! Logging in, asking the server about itself, and saying what its errors mean.
+//! Asking a server about itself.
 
 use std::collections::HashMap;
 use std::time::Duration;
 
 use mysql::prelude::Queryable;
-use mysql::{Conn, DriverError, Row};
+use mysql::{Conn, Row};
 
-use super::address::{Address, SslMode};
+use super::address::Address;
+use super::failure::{contain, explain};
+use super::login::log_in;
 use crate::gtid::AnyGtidSet;
+use crate::read::ENCRYPTION_HEADER_LEN;
 use crate::warning::Warnings;
 use crate::{Error, ErrorKind, Result, Server, WarningKind};
 
-const LARGEST_PACKET: usize = 1 << 30;
-
-const ER_ACCESS_DENIED: u16 = 1045;
-const ER_SPECIFIC_ACCESS_DENIED: u16 = 1227;
-const ER_SOURCE_FATAL_ERROR_READING_BINLOG: u16 = 1236;
-/// The server has too many connections, is shutting down, or has killed this one.
-const PASSING_ERRORS: [u16; 6] = [1040, 1053, 1152, 1203, 1317, 1927];
+/// Each cell as text, with NULL as the empty one.
+pub(super) type TextRows = Vec<Vec<String>>;
 
 pub(super) struct Connection {
     pub(super) inner: Conn,
@@ -27,31 +25,22 @@ pub(super) struct Connection {
 }
 
 /// A row of `SHOW BINARY LOGS`.
+#[derive(Clone)]
 pub(super) struct ListedLog {
     pub(super) name: String,
+    /// The offset of its end.
     pub(super) size: u64,
 }
 
 impl Connection {
     pub(super) fn open(address: &Address, timeout: Duration) -> Result<Self> {
-        let connect = |uses_tls| {
-            let options = address.options(uses_tls).max_allowed_packet(Some(LARGEST_PACKET));
-            let timeout = Some(timeout);
-            Conn::new(options.tcp_connect_timeout(timeout).read_timeout(timeout))
-        };
-        let connected = match connect(address.ssl_mode != SslMode::Disabled) {
-            Err(error) if address.ssl_mode == SslMode::Preferred && may_be_about_tls(&error) => {
-                connect(false)
-            }
-            connected => connected,
-        };
-        let mut inner = connected.map_err(|error| explain(address, error))?;
-        let variables = inner.query::<(String, String), _>(
-            "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('version', 'server_id', 'log_bin', \
+        let mut inner = log_in(address, timeout)?;
+        let sql = "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('version', 'server_id', 'log_bin', \
              'binlog_format', 'binlog_row_image', 'binlog_row_value_options', 'gtid_mode', \
-             'log_slave_updates', 'log_replica_updates', 'read_only', 'lower_case_table_names')",
-        );
-        let variables = HashMap::from_iter(variables.map_err(|error| explain(address, error))?);
+             'log_slave_updates', 'log_replica_updates', 'read_only', 'lower_case_table_names')";
+        let rows = ask(&mut inner, address, sql)?.map_err(|error| explain(address, error))?;
+        let pairs = rows.into_iter().filter_map(|row| <[String; 2]>::try_from(row).ok());
+        let variables: HashMap<_, _> = pairs.map(|[name, value]| (name, value)).collect();
         let server = variables.get("version").map_or("", String::as_str).parse()?;
         let connection = Self { inner, address: address.clone(), server, variables };
         if connection.variable("log_bin") != "ON" {
@@ -98,15 +87,17 @@ impl Connection {
         Ok(())
     }
 
-    /// Each cell as text, with NULL as the empty one.
-    pub(super) fn query(&mut self, sql: &str) -> Result<Vec<Vec<String>>> {
-        let rows =
-            self.inner.query::<Row, _>(sql).map_err(|error| explain(&self.address, error))?;
-        let text = |cell| match cell {
-            mysql::Value::Bytes(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
-            _ => String::new(),
-        };
-        Ok(rows.into_iter().map(|row| row.unwrap().into_iter().map(text).collect()).collect())
+    pub(super) fn query(&mut self, sql: &str) -> Result<TextRows> {
+        self.query_unless(sql, &[]).map(Option::unwrap_or_default)
+    }
+
+    /// `None` if the server answers with one of these errors.
+    pub(super) fn query_unless(&mut self, sql: &str, codes: &[u16]) -> Result<Option<TextRows>> {
+        match ask(&mut self.inner, &self.address, sql)? {
+            Ok(rows) => Ok(Some(rows)),
+            Err(mysql::Error::MySqlError(sent)) if codes.contains(&sent.code) => Ok(None),
+            Err(error) => Err(explain(&self.address, error)),
+        }
     }
 
     /// A query's one value.
@@ -116,11 +107,21 @@ impl Connection {
 
     pub(super) fn logs(&mut self) -> Result<Vec<ListedLog>> {
         let listed = |row: Vec<String>| {
-            Some(ListedLog { size: row.get(1)?.parse().ok()?, name: row.into_iter().next()? })
+            let mut size: u64 = row.get(1)?.parse().ok()?;
+            // MySQL's header counts in the file's size, and in no offset.
+            if row.get(2).is_some_and(|is_encrypted| is_encrypted == "Yes") {
+                size = size.saturating_sub(ENCRYPTION_HEADER_LEN as u64);
+            }
+            Some(ListedLog { name: row.into_iter().next()?, size })
         };
         let logs: Option<Vec<_>> =
             self.query("SHOW BINARY LOGS")?.into_iter().map(listed).collect();
         logs.filter(|logs| !logs.is_empty()).ok_or_else(|| self.refuse("lists no binary logs"))
+    }
+
+    pub(super) fn last_log(&mut self) -> Result<ListedLog> {
+        let mut logs = self.logs()?;
+        Ok(logs.swap_remove(logs.len() - 1))
     }
 
     /// All the transactions that it has logged.
@@ -134,41 +135,11 @@ impl Connection {
     }
 }
 
-fn may_be_about_tls(error: &mysql::Error) -> bool {
-    use DriverError::{ConnectTimeout, CouldNotConnect};
-    use mysql::Error::{DriverError as Driver, MySqlError};
-    !matches!(error, MySqlError(_) | Driver(ConnectTimeout | CouldNotConnect(_)))
-}
-
-/// The kind is [`ErrorKind::Io`] if trying again may help.
-pub(super) fn explain(address: &Address, error: mysql::Error) -> Error {
-    let (kind, cause) = match error {
-        mysql::Error::MySqlError(sent) => {
-            let grant =
-                format!("GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO {:?}", address.user);
-            let (kind, remedy) = match sent.code {
-                ER_ACCESS_DENIED => {
-                    (ErrorKind::Server, format!("; check the password, and run {grant}"))
-                }
-                ER_SPECIFIC_ACCESS_DENIED => (ErrorKind::Server, format!("; run {grant}")),
-                ER_SOURCE_FATAL_ERROR_READING_BINLOG => (ErrorKind::Gap, format!("; {IF_PURGED}")),
-                code if PASSING_ERRORS.contains(&code) => (ErrorKind::Io, String::new()),
-                _ => (ErrorKind::Server, String::new()),
-            };
-            (kind, format!("error {}: {}{remedy}", sent.code, sent.message))
-        }
-        mysql::Error::IoError(error) => (ErrorKind::Io, error.to_string()),
-        mysql::Error::CodecError(error) => (ErrorKind::Io, error.to_string()),
-        mysql::Error::DriverError(
-            error @ (DriverError::ConnectTimeout
-            | DriverError::CouldNotConnect(_)
-            | DriverError::SetupError
-            | DriverError::Timeout),
-        ) => (ErrorKind::Io, error.to_string()),
-        other => (ErrorKind::Server, other.to_string()),
+fn ask(inner: &mut Conn, address: &Address, sql: &str) -> Result<mysql::Result<TextRows>> {
+    let text = |cell| match cell {
+        mysql::Value::Bytes(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
+        _ => String::new(),
     };
-    Error::new(kind, format!("the server at {address}: {cause}"))
+    let texts = |row: Row| row.unwrap().into_iter().map(text).collect();
+    contain(address, || inner.query_map(sql, texts))
 }
-
-pub(super) const IF_PURGED: &str = "if logs were purged, read them from a backup or copy the tables \
-     again, and raise binlog_expire_logs_seconds";

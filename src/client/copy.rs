@@ -5,101 +5,27 @@ use std::io::{self, Cursor, Read};
 use std::time::{Duration, Instant};
 
 use super::Client;
-use super::dump::{Dump, Start};
+use super::connection::ListedLog;
 use super::retry::Retry;
-use crate::event::{EventFlags, EventType, FIRST_EVENT_OFFSET, RawHeader};
+use super::whole::WholeStream;
+use crate::event::{EventType, FIRST_EVENT_OFFSET};
 use crate::read::MAGIC;
-use crate::stream::{Backup, Received, StreamDecoder};
-use crate::{Decoder, Error, ErrorKind, Result, Wrappers};
+use crate::stream::Backup;
+use crate::{Error, ErrorKind, Result};
 
 const SYNC_INTERVAL: Duration = Duration::from_secs(1);
 
-/// A stream by position that leaves no event out.
-struct WholeStream {
-    client: Client,
-    dump: Dump,
-    stream: StreamDecoder,
-    omits_annotations: bool,
-    /// A second stream for those, and the log that it is in.
-    annotations: Option<(Dump, String)>,
-    /// The event that `dump` is at waits for the hole before it to be filled.
-    is_ahead: bool,
-}
-
-impl WholeStream {
-    fn open(client: &Client, file: &str, offset: u64) -> Result<Self> {
-        let connection = client.connect()?;
-        Ok(Self {
-            client: client.clone(),
-            omits_annotations: connection.server.is_mariadb(),
-            dump: Dump::open(client, connection, Start::At(file, offset))?,
-            stream: StreamDecoder::new().with_decoder(Decoder::new().with_wrappers(Wrappers::Keep)),
-            annotations: None,
-            is_ahead: false,
-        })
-    }
-
-    fn next(&mut self) -> Result<Option<Received<'_>>> {
-        if !self.is_ahead && !self.dump.advance()? {
-            return Ok(None);
-        }
-        let due = self.stream.offset() as u32;
-        self.is_ahead =
-            self.omits_annotations && start_of(&self.dump.bytes).is_some_and(|start| start > due);
-        if self.is_ahead {
-            self.find_annotation()?;
-        }
-        let source = match &self.annotations {
-            Some((annotations, _)) if self.is_ahead => annotations,
-            _ => &self.dump,
-        };
-        self.stream.decode_event(&source.bytes).map(Some)
-    }
-
-    /// Moves the second stream to the event that the first has left out.
-    fn find_annotation(&mut self) -> Result<()> {
-        let (file, offset) = (self.stream.file(), self.stream.offset());
-        let reach = |dump: &mut Dump| -> Result<bool> {
-            while dump.advance()? {
-                if let Some(start) = start_of(&dump.bytes).filter(|&start| start >= offset as u32) {
-                    return Ok(start == offset as u32);
-                }
-            }
-            Ok(false)
-        };
-        // That stream fails at any event that the server cannot replace, so it may need reopening.
-        if let Some((dump, its_file)) = &mut self.annotations
-            && its_file == file
-            && reach(dump).unwrap_or(false)
-        {
-            return Ok(());
-        }
-        let mut dump = Dump::with_annotations(&self.client, file, offset)?;
-        if !reach(&mut dump)? {
-            return Err(
-                Error::new(ErrorKind::Gap, "the server does not send this event").at(offset)
-            );
-        }
-        self.annotations = Some((dump, file.into()));
-        Ok(())
-    }
-}
-
-/// The low bits of an event's offset, unless it was made for the stream.
-fn start_of(event: &[u8]) -> Option<u32> {
-    let raw = RawHeader::of(event)?;
-    let header = raw.header();
-    let is_made_up = header.log_pos == 0
-        || header.flags.contains(EventFlags::ARTIFICIAL)
-        || raw.event_type() == EventType::HEARTBEAT;
-    (!is_made_up).then(|| header.log_pos.wrapping_sub(raw.size()))
-}
-
 pub(super) fn back_up(client: &Client, backup: &mut Backup) -> Result<()> {
-    let client = client.clone().with_heartbeat(client.heartbeat.min(SYNC_INTERVAL));
+    let client = client.for_one_consumer().with_heartbeat(client.heartbeat.min(SYNC_INTERVAL));
+    let last_log = if client.follows { None } else { Some(client.connect()?.last_log()?) };
     let open = |backup: &Backup| {
         let (file, offset) = backup.resume_at().unwrap_or(("", FIRST_EVENT_OFFSET));
-        WholeStream::open(&client, file, offset)
+        if offset > u32::MAX.into() {
+            return Err(Error::unsupported(format!(
+                "a stream cannot start past 4 GiB in a log; remove the copy of {file} to take it again"
+            )));
+        }
+        WholeStream::open(&client, file, offset, last_log.clone())
     };
     let mut stream = Ok(open(backup)?);
     let mut retry = Retry::default();
@@ -145,7 +71,7 @@ pub(super) fn list(client: &Client) -> Result<Vec<RemoteLog>> {
             client: client.clone().with_following(client.follows && is_last),
             end: if is_last && !client.follows { log.size } else { u64::MAX },
             file: log.name.clone(),
-            name: log.name,
+            listed: log,
             offset: FIRST_EVENT_OFFSET,
             stream: None,
             ready: Cursor::new(MAGIC.to_vec()),
@@ -161,7 +87,7 @@ pub(super) fn list(client: &Client) -> Result<Vec<RemoteLog>> {
 /// read gives [`io::ErrorKind::WouldBlock`] at each heartbeat. A lost connection is an error.
 pub struct RemoteLog {
     client: Client,
-    name: String,
+    listed: ListedLog,
     /// Where reading is.
     file: String,
     offset: u64,
@@ -173,7 +99,7 @@ pub struct RemoteLog {
 impl RemoteLog {
     /// Its name on the server.
     pub fn name(&self) -> &str {
-        &self.name
+        &self.listed.name
     }
 
     /// Adds the next event to `ready`, if it is one of the log's.
@@ -181,7 +107,9 @@ impl RemoteLog {
         let stream = match &mut self.stream {
             Some(stream) => stream,
             None => {
-                self.stream.insert(WholeStream::open(&self.client, &self.file, self.offset)?.into())
+                let listed = Some(self.listed.clone());
+                let stream = WholeStream::open(&self.client, &self.file, self.offset, listed)?;
+                self.stream.insert(stream.into())
             }
         };
         let Some(received) = stream.next()? else {
@@ -226,6 +154,6 @@ impl Read for RemoteLog {
 
 impl fmt::Debug for RemoteLog {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("RemoteLog").field(&self.name).finish()
+        f.debug_tuple("RemoteLog").field(&self.listed.name).finish()
     }
 }

@@ -4,7 +4,8 @@ use mysql::binlog::events::Event as SentEvent;
 use mysql::{BinlogDumpFlags, BinlogRequest, BinlogStream};
 
 use super::address::Address;
-use super::connection::{Connection, explain};
+use super::connection::Connection;
+use super::failure::{contain, explain};
 use super::{Client, random_server_id};
 use crate::event::EventType;
 use crate::gtid::AnyGtidSet;
@@ -54,7 +55,7 @@ impl Dump {
         let server = connection.server;
         // The client crate encodes the command itself, so only the setup comes from `Request`.
         let mut command = if client.follows {
-            BinlogRequest::new(client.server_id)
+            BinlogRequest::new(client.server_id.unwrap_or_else(random_server_id))
         } else {
             BinlogRequest::new(0).with_flags(BinlogDumpFlags::BINLOG_DUMP_NON_BLOCK)
         };
@@ -79,13 +80,14 @@ impl Dump {
         let setup = request.with_heartbeat(client.heartbeat).setup();
         connection.query(&format!("{setup}{patient}{more_settings}"))?;
         let Connection { inner, address, .. } = connection;
-        let events = inner.get_binlog_stream(command).map_err(|error| explain(&address, error))?;
+        let events = contain(&address, || inner.get_binlog_stream(command))?;
+        let events = events.map_err(|error| explain(&address, error))?;
         Ok(Self { events, address, follows: client.follows, bytes: Vec::new() })
     }
 
     /// Moves to the next event, or returns false where the logs end.
     pub(super) fn advance(&mut self) -> Result<bool> {
-        match self.events.next() {
+        match contain(&self.address, || self.events.next())? {
             Some(Ok(event)) => {
                 self.bytes.clear();
                 put_as_sent(&event, &mut self.bytes);

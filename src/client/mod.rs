@@ -16,10 +16,14 @@ mod address;
 mod connection;
 mod copy;
 mod dump;
+mod end;
+mod failure;
+mod login;
 mod now;
 mod resume;
 mod retry;
 mod subscription;
+mod whole;
 
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
@@ -42,9 +46,11 @@ use crate::stream::Backup;
 /// | `socket=PATH` | A Unix socket, in place of the host |
 /// | `ssl-mode=MODE` | `disabled`, `preferred` (the default), `required`, `verify_ca` or `verify_identity` |
 /// | `ssl-ca=PATH` | A CA to trust beside the public ones. The default mode is then `verify_ca`. |
-/// | `ssl-cert=PATH`, `ssl-key=PATH` | The client's certificate and key |
+/// | `ssl-cert=PATH`, `ssl-key=PATH` | The client's certificate and key. The default mode is then at least `required`. |
 ///
 /// The account needs `REPLICATION SLAVE` and `REPLICATION CLIENT`.
+///
+/// TLS uses the process's `rustls` provider. If there is none yet, connecting sets it to `ring`.
 ///
 /// ```no_run
 /// use binlog_codec::{client::Client, feed::Item};
@@ -63,8 +69,10 @@ use crate::stream::Backup;
 #[derive(Clone, Debug)]
 pub struct Client {
     address: Address,
-    server_id: u32,
+    server_id: Option<u32>,
     heartbeat: Duration,
+    /// No link counts as dead sooner, however short the heartbeat.
+    least_timeout: Duration,
     patience: Duration,
     follows: bool,
 }
@@ -77,8 +85,9 @@ impl Client {
     pub fn new(url: &str) -> Result<Self> {
         Ok(Self {
             address: Address::parse(url)?,
-            server_id: random_server_id(),
+            server_id: None,
             heartbeat: Duration::from_secs(5),
+            least_timeout: Duration::from_secs(5),
             patience: Duration::from_secs(600),
             follows: true,
         })
@@ -91,11 +100,11 @@ impl Client {
         self
     }
 
-    /// Names this replica to the server, which ends any other stream with the same id. The default is
-    /// a random one.
+    /// Names this replica to the server, which ends any other stream with the same id. By default
+    /// each feed and backup has a random one.
     #[must_use]
     pub fn with_server_id(self, server_id: u32) -> Self {
-        Self { server_id: server_id.max(1), ..self }
+        Self { server_id: Some(server_id.max(1)), ..self }
     }
 
     /// How often an idle server shows that it is there: every 5 s by default. A link that is silent
@@ -155,9 +164,18 @@ impl Client {
         copy::back_up(self, backup)
     }
 
+    /// A client for one consumer's connections. They share an id, so that each new one ends what
+    /// the server has left of the last.
+    fn for_one_consumer(&self) -> Self {
+        self.clone().with_server_id(self.server_id.unwrap_or_else(random_server_id))
+    }
+
+    fn timeout(&self) -> Duration {
+        self.heartbeat.saturating_mul(3).max(self.least_timeout)
+    }
+
     fn connect(&self) -> Result<Connection> {
-        let timeout = self.heartbeat.saturating_mul(3).max(Duration::from_secs(5));
-        Connection::open(&self.address, timeout)
+        Connection::open(&self.address, self.timeout())
     }
 }
 

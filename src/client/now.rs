@@ -7,8 +7,9 @@ use std::thread;
 use std::time::Duration;
 
 use super::Client;
-use super::connection::Connection;
+use super::connection::{Connection, TextRows};
 use super::dump::Dump;
+use super::failure::{ER_DBACCESS_DENIED, ER_PARSE_ERROR, ER_TABLEACCESS_DENIED};
 use crate::catalog::Catalog;
 use crate::event::FIRST_EVENT_OFFSET;
 use crate::feed::Checkpoint;
@@ -18,8 +19,13 @@ use crate::{ErrorKind, Result, transaction};
 
 const TRIES: u32 = 50;
 const PAUSE: Duration = Duration::from_millis(100);
+/// `SHOW CREATE TABLE` may wait for a lock, and MariaDB reads a whole log to find its GTIDs.
+const LEAST_TIMEOUT: Duration = Duration::from_secs(60);
+/// An account may see the name of a database or a table, and yet not its definition.
+const DENIALS: &[u16] = &[ER_DBACCESS_DENIED, ER_TABLEACCESS_DENIED];
 
 pub(super) fn now(client: &Client) -> Result<Checkpoint> {
+    let client = &Client { least_timeout: LEAST_TIMEOUT, ..client.clone() };
     let mut connection = client.connect()?;
     connection.query("SET NAMES utf8mb4, sql_mode = '', sql_quote_show_create = 1")?;
     let mut failure = None;
@@ -50,7 +56,7 @@ fn try_once(client: &Client, connection: &mut Connection) -> Result<Option<Check
     Ok(Some(Checkpoint::new(position, after)))
 }
 
-fn ddl_counts(connection: &mut Connection) -> Result<Vec<Vec<String>>> {
+fn ddl_counts(connection: &mut Connection) -> Result<TextRows> {
     connection.query(
         "SHOW GLOBAL STATUS WHERE Variable_name IN \
          ('Com_alter_table', 'Com_rename_table', 'Com_create_index', 'Com_drop_index')",
@@ -59,13 +65,9 @@ fn ddl_counts(connection: &mut Connection) -> Result<Vec<Vec<String>>> {
 
 fn position(connection: &mut Connection) -> Result<transaction::Checkpoint> {
     // MySQL 8.2 renamed the statement.
-    let status = match connection.query("SHOW BINARY LOG STATUS") {
-        Err(error) if error.kind() == ErrorKind::Server => {
-            connection.query("SHOW MASTER STATUS").map_err(|older| {
-                if error.to_string().contains("error 1064") { older } else { error }
-            })?
-        }
-        status => status?,
+    let status = match connection.query_unless("SHOW BINARY LOG STATUS", &[ER_PARSE_ERROR])? {
+        Some(status) => status,
+        None => connection.query("SHOW MASTER STATUS")?,
     };
     let status = status.concat();
     let (Some(file), Some(Ok(offset))) = (status.first(), status.get(1).map(|it| it.parse()))
@@ -88,11 +90,13 @@ fn catalog(connection: &mut Connection) -> Result<Catalog> {
             continue;
         }
         let database = quoted(&database);
-        script += &definition(connection, &format!("DATABASE {database}"))?;
-        script += &format!("USE {database};\n");
+        let Some(create) = definition(connection, &format!("DATABASE {database}"))? else {
+            continue;
+        };
+        script += &format!("{create}USE {database};\n");
         let listing = format!("SHOW FULL TABLES FROM {database} WHERE Table_type <> 'VIEW'");
         for table in connection.query(&listing)?.iter().filter_map(|row| row.first()) {
-            script += &definition(connection, &format!("TABLE {database}.{}", quoted(table)))?;
+            script.extend(definition(connection, &format!("TABLE {database}.{}", quoted(table)))?);
         }
     }
     let catalog =
@@ -103,9 +107,10 @@ fn catalog(connection: &mut Connection) -> Result<Catalog> {
     })
 }
 
-fn definition(connection: &mut Connection, object: &str) -> Result<String> {
-    let row = connection.query(&format!("SHOW CREATE {object}"))?.concat();
-    Ok(format!("{};\n", row.get(1).map_or("", String::as_str)))
+/// `None` if the account may not see it.
+fn definition(connection: &mut Connection, object: &str) -> Result<Option<String>> {
+    let rows = connection.query_unless(&format!("SHOW CREATE {object}"), DENIALS)?;
+    Ok(rows.map(|rows| format!("{};\n", rows.concat().get(1).map_or("", String::as_str))))
 }
 
 fn identify(client: &Client, file: &str) -> Result<Option<LogId>> {

@@ -4,9 +4,10 @@ use std::thread;
 use std::time::Duration;
 
 use super::Client;
-use super::connection::{Connection, IF_PURGED};
+use super::connection::Connection;
 use super::dump::{Dump, Start};
-use crate::event::FIRST_EVENT_OFFSET;
+use super::failure::IF_PURGED;
+use crate::event::{CHECKSUM_LEN, FIRST_EVENT_OFFSET, HEADER_LEN};
 use crate::log_set::{Numbered, base_name};
 use crate::read::{LogId, replaced};
 use crate::stream::StreamDecoder;
@@ -39,10 +40,30 @@ pub(super) fn resume(
         check_log(client, &mut connection, from, is_by_gtid)?;
     }
     if !is_by_gtid {
-        return Dump::open(client, connection, Start::At(base_name(&from.file), from.offset));
+        let name = base_name(&from.file);
+        if from.offset > u32::MAX.into() {
+            let next = log_after(&mut connection, name, from.offset)?;
+            return Dump::open(client, connection, Start::At(&next, FIRST_EVENT_OFFSET));
+        }
+        return Dump::open(client, connection, Start::At(name, from.offset));
     }
     check_gtids(&mut connection, from)?;
     Dump::open(client, connection, Start::After(&from.gtids))
+}
+
+/// A server takes no offset past 4 GiB. Only a huge transaction gets a log that far, and the log is
+/// closed right after it. So if no more than the Rotate is left, the next log's start is as good.
+fn log_after(connection: &mut Connection, name: &str, offset: u64) -> Result<String> {
+    let mut logs = connection.logs()?.into_iter().skip_while(|log| log.name != name);
+    if let (Some(log), Some(next)) = (logs.next(), logs.next()) {
+        let rotate_size = HEADER_LEN + size_of::<u64>() + next.name.len() + CHECKSUM_LEN;
+        if log.size.saturating_sub(offset) <= rotate_size as u64 {
+            return Ok(next.name);
+        }
+    }
+    Err(connection.refuse(&format!(
+        "cannot start a stream past 4 GiB in {name}; read the rest of that log from its file"
+    )))
 }
 
 /// A server passes over GTIDs that it has never heard of, and would start afresh.

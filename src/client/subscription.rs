@@ -1,9 +1,10 @@
 //! A feed that a server fills.
 
-use std::fmt;
+use std::{fmt, io};
 
 use super::Client;
 use super::dump::Dump;
+use super::end::End;
 use super::resume::resume;
 use super::retry::Retry;
 use crate::event::{EventType, FIRST_EVENT_OFFSET};
@@ -28,7 +29,11 @@ pub struct Subscription {
     start: Checkpoint,
     /// The last log that the connection has started.
     log: String,
+    /// The connection has given a heartbeat.
+    has_been_idle: bool,
     retry: Retry,
+    /// `None` if the client follows.
+    end: Option<End>,
     has_ended: bool,
     has_failed: bool,
     warnings: Warnings,
@@ -36,6 +41,7 @@ pub struct Subscription {
 
 impl Subscription {
     pub(super) fn start(client: &Client, from: Option<&Checkpoint>) -> Result<Self> {
+        let client = client.for_one_consumer();
         let mut connection = client.connect()?;
         let mut warnings = Warnings::default();
         connection.check_settings(&mut warnings)?;
@@ -56,14 +62,17 @@ impl Subscription {
             }
             start = Checkpoint::new(position, catalog);
         }
+        let end = if client.follows { None } else { Some(End::of(connection.last_log()?)) };
         Ok(Self {
-            client: client.clone(),
-            dump: resume(client, connection, start.position())?,
+            dump: resume(&client, connection, start.position())?,
+            client,
             stream: StreamDecoder::new(),
             feed: Feed::resuming(&start),
             start,
             log: String::new(),
+            has_been_idle: false,
             retry: Retry::default(),
+            end,
             has_ended: false,
             has_failed: false,
             warnings,
@@ -103,14 +112,17 @@ impl Subscription {
         match self.dump.advance() {
             Ok(true) => {}
             Ok(false) => {
+                if self.end.as_mut().is_some_and(|end| !end.is_reached_by(&self.stream)) {
+                    return self.reconnect(None);
+                }
                 self.has_ended = true;
                 return self.feed.finish();
             }
-            Err(error) => return self.reconnect(error),
+            Err(error) => return self.reconnect(Some(error)),
         }
         if matches!(EventType::of(&self.dump.bytes), EventType::HEARTBEAT | EventType::HEARTBEAT_V2)
         {
-            self.retry = Retry::default();
+            self.has_been_idle = true;
         }
         let mut received = self.stream.decode_event(&self.dump.bytes)?;
         let file = received.file();
@@ -129,27 +141,36 @@ impl Subscription {
     }
 
     #[cold]
-    fn reconnect(&mut self, mut error: Error) -> Result<()> {
+    fn reconnect(&mut self, mut lost: Option<Error>) -> Result<()> {
         self.feed.restart();
+        let mut has_worked = self.has_been_idle;
         if let Some(reached) = self.feed.checkpoint() {
-            if reached.position() != self.start.position() {
-                self.retry = Retry::default();
-            }
+            has_worked |= reached.position() != self.start.position();
             self.start = reached.clone();
         }
+        let cause = lost.as_ref().and_then(Error::io_error).map(io::Error::kind);
+        if has_worked {
+            self.retry = Retry::default();
+        } else if cause == Some(io::ErrorKind::TimedOut) {
+            // A server sends no heartbeat while it looks for the start, which may take it long.
+            self.client.least_timeout = self.client.timeout().saturating_mul(2);
+        }
         self.dump = loop {
-            self.retry.wait(error, self.client.patience)?;
+            if let Some(error) = lost {
+                self.retry.wait(error, self.client.patience)?;
+            }
             let resumed = self.client.connect().and_then(|connection| {
                 connection.check_settings(&mut Warnings::default())?;
                 resume(&self.client, connection, self.start.position())
             });
             match resumed {
                 Ok(dump) => break dump,
-                Err(failure) => error = failure,
+                Err(error) => lost = Some(error),
             }
         };
         self.stream = StreamDecoder::new();
         self.log.clear();
+        self.has_been_idle = false;
         Ok(())
     }
 }

@@ -10,7 +10,7 @@ pub(crate) const MAGIC: &[u8; 4] = b"\xfebin";
 /// The first four bytes of a log that MySQL encrypted.
 pub(super) const ENCRYPTED_MAGIC: &[u8; 4] = b"\xfdbin";
 /// The plain bytes before the log in such a file.
-pub(super) const ENCRYPTION_HEADER_LEN: usize = 512;
+pub(crate) const ENCRYPTION_HEADER_LEN: usize = 512;
 /// How many bytes [`starts_log`] needs: the magic, a header and the format's version.
 pub(super) const SIGNATURE_LEN: usize = MAGIC.len() + HEADER_LEN + 2;
 

@@ -17,6 +17,8 @@ pub use chunks::Chunks;
 #[cfg(feature = "encryption")]
 pub use encryption::{Key, KeyId, Keys};
 pub(crate) use identity::{LogId, replaced};
+#[cfg(feature = "client")]
+pub(crate) use magic::ENCRYPTION_HEADER_LEN;
 pub(crate) use magic::{Archive, MAGIC, has_magic};
 pub(crate) use open::{FileState, LogReader};
 pub use open::{Opener, Plain};

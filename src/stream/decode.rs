@@ -142,15 +142,7 @@ impl StreamDecoder {
         if let Some(file) = self.rotated.take() {
             self.file = file;
         }
-        let is_logged = !header.flags.contains(EventFlags::ARTIFICIAL)
-            && match kind {
-                EventType::HEARTBEAT | EventType::HEARTBEAT_V2 => false,
-                // These are sent again, with no position, when a stream starts within a log.
-                EventType::FORMAT_DESCRIPTION | EventType::START_ENCRYPTION | EventType::ROTATE => {
-                    header.log_pos != 0
-                }
-                _ => true,
-            };
+        let is_logged = is_logged(raw);
         let mut end = self.offset.saturating_add(if is_logged { size } else { 0 });
         if header.log_pos != 0 {
             end = widened(header.log_pos, end);
@@ -189,6 +181,21 @@ impl StreamDecoder {
             made_up_rotate,
         })
     }
+}
+
+/// Whether an event has a place in the source's log, and was not made for the stream.
+#[inline]
+pub(crate) fn is_logged(raw: RawHeader<'_>) -> bool {
+    let header = raw.header();
+    !header.flags.contains(EventFlags::ARTIFICIAL)
+        && match raw.event_type() {
+            EventType::HEARTBEAT | EventType::HEARTBEAT_V2 => false,
+            // These are sent again, with no position, when a stream starts within a log.
+            EventType::FORMAT_DESCRIPTION | EventType::START_ENCRYPTION | EventType::ROTATE => {
+                header.log_pos != 0
+            }
+            _ => true,
+        }
 }
 
 /// The position with these low 32 bits that is nearest to `expected`. It is further on if the

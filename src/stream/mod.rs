@@ -30,6 +30,8 @@ mod relay;
 mod request;
 
 pub use backup::Backup;
+#[cfg(feature = "client")]
+pub(crate) use decode::is_logged;
 pub use decode::{Received, ServerError, StreamDecoder};
 pub use packets::{Packets, frame};
 pub use relay::RelayWriter;

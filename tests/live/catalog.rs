@@ -16,21 +16,10 @@ use mysql::prelude::Queryable;
 use mysql::{Conn, OptsBuilder};
 use serde_json::Value as Json;
 
-use crate::server::{Server, installs};
+use crate::server::{COLUMN_FIELDS, Server, installs};
 
 /// For each table, a line for each column with all that matters to a reader of rows.
 type Description = BTreeMap<(String, String), Vec<String>>;
-
-const FIELDS: [&str; 8] = [
-    "TABLE_SCHEMA",
-    "TABLE_NAME",
-    "COLUMN_NAME",
-    "COLUMN_TYPE",
-    "IS_NULLABLE",
-    "COLLATION_NAME",
-    "COLUMN_KEY",
-    "EXTRA",
-];
 
 fn setting(name: &str, default: u64) -> u64 {
     env::var(name).map_or(default, |text| text.parse().unwrap())
@@ -202,7 +191,7 @@ impl Run {
         let query = format!(
             "SELECT {} FROM information_schema.COLUMNS WHERE TABLE_SCHEMA IN ('{}')
              ORDER BY ORDINAL_POSITION",
-            FIELDS.join(", "),
+            COLUMN_FIELDS.join(", "),
             DATABASES.join("', '"),
         );
         let fields =
@@ -215,7 +204,9 @@ fn describe_catalog(schema: &Schema) -> Description {
     let mut lines = Vec::new();
     schema.write_json(&mut lines).unwrap();
     let rows = serde_json::Deserializer::from_slice(&lines).into_iter::<Json>().map(Result::unwrap);
-    describe(rows.map(|row| FIELDS.map(|name| row[name].as_str().map(String::from))).collect())
+    describe(
+        rows.map(|row| COLUMN_FIELDS.map(|name| row[name].as_str().map(String::from))).collect(),
+    )
 }
 
 fn describe(rows: Vec<[Option<String>; 8]>) -> Description {

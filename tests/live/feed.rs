@@ -1,6 +1,9 @@
 //! The client, the commands that use it, and the consumers in `examples/consumers`.
 
+mod link;
+mod login;
 mod mirror;
+mod streams;
 
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Output, Stdio};
@@ -8,7 +11,7 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use binlog_codec::ErrorKind;
-use binlog_codec::client::Client;
+use binlog_codec::client::{Client, Subscription};
 use binlog_codec::feed::{Checkpoint, Item};
 
 use crate::server::{Server, installs};
@@ -33,14 +36,27 @@ fn stdout(arguments: &[&str]) -> String {
 
 /// The column `n` of the rows that were inserted after a checkpoint.
 fn inserted(server: &Server, from: &Checkpoint) -> binlog_codec::Result<Vec<u32>> {
+    all_inserted(Client::new(&url(server))?.with_following(false).feed(from)?)
+}
+
+fn all_inserted(feed: Subscription) -> binlog_codec::Result<Vec<u32>> {
     let mut values = Vec::new();
-    for item in Client::new(&url(server))?.with_following(false).feed(from)? {
+    for item in feed {
         let Item::Changes(batch) = item? else { continue };
         for change in batch.changes() {
-            values.push(change?.after.unwrap().get_as("n")?);
+            values.push(change?.after().unwrap().get_as("n")?);
         }
     }
     Ok(values)
+}
+
+/// Waits for the next row, and gives its column `n`.
+fn next_inserted(feed: &mut Subscription) -> binlog_codec::Result<u32> {
+    loop {
+        if let Item::Changes(batch) = feed.next().unwrap()? {
+            return batch.changes().next().unwrap()?.after().unwrap().get_as("n");
+        }
+    }
 }
 
 #[test]
@@ -78,6 +94,16 @@ fn the_client_starts_from_now_and_says_what_is_wrong() {
             );
             assert_eq!(output.status.code(), Some(1));
         }
+
+        // It sees the names of `hidden` and `d.part`, and neither definition.
+        server.execute(
+            "CREATE DATABASE hidden; CREATE TABLE d.part (a INT, b INT);
+             GRANT REPLICATION SLAVE, REPLICATION CLIENT, SHOW DATABASES ON *.* TO u@localhost;
+             GRANT SELECT ON d.t TO u@localhost; GRANT SELECT (a) ON d.part TO u@localhost",
+        );
+        let now = Client::new(&as_user).unwrap().now().unwrap();
+        assert!(now.catalog().table("d", "t").is_some());
+        assert!(now.catalog().table("d", "part").is_none());
     }
 }
 

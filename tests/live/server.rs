@@ -27,6 +27,7 @@ use std::process::{Child, Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
+pub(crate) use client::COLUMN_FIELDS;
 pub(crate) use install::{Install, installs, mysql_installs};
 use tempfile::TempDir;
 
@@ -111,6 +112,9 @@ impl Launch {
         if install.is_mysql_from((8, 0, 0)) {
             // The X plugin would open a port, and MySQL 9 turns GTIDs on by default.
             command.args(["--mysqlx=OFF", "--gtid-mode=OFF", "--enforce-gtid-consistency=OFF"]);
+        }
+        if let Some(plugins) = install.extra_plugins() {
+            command.arg(format!("--plugin-dir={}", plugins.display()));
         }
         let port = listen.then(free_port);
         match port {

@@ -13,6 +13,7 @@ use binlog_codec::feed::Checkpoint;
 use serde_json::{Map, Value};
 use tempfile::TempDir;
 
+use super::login::{Certificates, has_tls};
 use super::{stdout, url};
 use crate::server::{Server, installs};
 use crate::upsets::{Consumer, Contents, TABLES, Workload, catch_up, durable, run};
@@ -125,34 +126,18 @@ fn the_mirror_equals_select_under_upsets() {
     }
 }
 
-/// Makes `ca.pem`, and for 127.0.0.1 `cert.pem` and `key.pem`.
-fn make_certificates(folder: &Path) {
-    let script =
-        "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=ca -keyout ca.key -out ca.pem &&
-        openssl req -newkey rsa:2048 -nodes -subj /CN=server -keyout key.pem -out request.pem &&
-        echo subjectAltName=IP:127.0.0.1 > extensions &&
-        openssl x509 -req -in request.pem -CA ca.pem -CAkey ca.key -set_serial 2 \
-            -extfile extensions -out cert.pem";
-    let output = Command::new("sh").args(["-c", script]).current_dir(folder).output().unwrap();
-    assert!(output.status.success(), "{output:?}");
-}
-
 #[test]
 #[ignore = "needs servers: run tests/live/run"]
 fn the_mirror_fails_over_by_gtid_with_tls_and_a_password() {
-    let keys = TempDir::new().unwrap();
-    make_certificates(keys.path());
-    let key = |name| keys.path().join(name).display().to_string();
+    let certificates = Certificates::new();
     for install in installs() {
         let [mut source, replica] = [1, 2].map(|id| {
             let launch = durable(install).id(id).listen().gtids(true).option("--log-slave-updates");
-            let launch = launch.option(format!("--ssl-cert={}", key("cert.pem")));
-            launch.option(format!("--ssl-key={}", key("key.pem"))).start()
+            certificates.serve(launch).start()
         });
-        // A MySQL 5.7 that was built with yaSSL has only older versions, which the client refuses.
-        let has_tls = source.value("SELECT @@tls_version").contains("TLSv1.2");
+        let has_tls = has_tls(&source);
         let (parameters, required) = if has_tls {
-            (format!("ssl-mode=verify_identity&ssl-ca={}", key("ca.pem")), "SSL")
+            (format!("ssl-mode=verify_identity&ssl-ca={}", certificates.path("ca.pem")), "SSL")
         } else {
             (String::new(), "NONE")
         };
@@ -171,7 +156,7 @@ fn the_mirror_fails_over_by_gtid_with_tls_and_a_password() {
         workload.prepare(&source);
         workload.run(&source, 2);
         catch_up(&source, &mut mirror, &mut workload).unwrap();
-        let untrusted = url(&source).replace("ca.pem", "cert.pem");
+        let untrusted = url(&source).replace("ca.pem", "server.pem");
         assert_eq!(Client::new(&untrusted).unwrap().logs().is_err(), has_tls);
 
         mirror.kill();

@@ -10,6 +10,18 @@ pub(crate) type Row = Vec<Option<String>>;
 /// Column names with their values.
 pub(super) type NamedRow = Vec<(String, Option<String>)>;
 
+/// The fields of `information_schema.COLUMNS` that describe a column in text.
+pub(crate) const COLUMN_FIELDS: [&str; 8] = [
+    "TABLE_SCHEMA",
+    "TABLE_NAME",
+    "COLUMN_NAME",
+    "COLUMN_TYPE",
+    "IS_NULLABLE",
+    "COLLATION_NAME",
+    "COLUMN_KEY",
+    "EXTRA",
+];
+
 impl Server {
     /// Runs statements separated by `;`.
     #[track_caller]
@@ -49,17 +61,7 @@ impl Server {
 
     /// The databases' rows in `information_schema.COLUMNS`, as JSON Lines.
     pub(crate) fn schema(&self, databases: &[&str]) -> String {
-        const TEXT_KEYS: [&str; 8] = [
-            "TABLE_SCHEMA",
-            "TABLE_NAME",
-            "COLUMN_NAME",
-            "COLUMN_TYPE",
-            "IS_NULLABLE",
-            "COLLATION_NAME",
-            "COLUMN_KEY",
-            "EXTRA",
-        ];
-        let members = TEXT_KEYS.map(|key| format!("'{key}', CONVERT({key} USING utf8mb4)"));
+        let members = COLUMN_FIELDS.map(|key| format!("'{key}', CONVERT({key} USING utf8mb4)"));
         let quote = |name: &&str| format!("'{}'", name.replace('\\', "\\\\").replace('\'', "''"));
         let rows = self.query(&format!(
             "SELECT JSON_OBJECT({}, 'ORDINAL_POSITION', ORDINAL_POSITION)

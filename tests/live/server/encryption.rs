@@ -25,16 +25,11 @@ pub(super) fn set_up(install: &Install, home: &Path, program: &mut PathBuf) -> V
     let keys = home.join(KEYS);
     if install.is_mariadb {
         fs::write(&keys, format!("1;{}\n", "c0ffee42".repeat(8))).unwrap();
-        let mut options = vec![
+        return vec![
             "--plugin-load-add=file_key_management".to_owned(),
             format!("--file-key-management-filename={}", keys.display()),
             "--encrypt-binlog=ON".to_owned(),
         ];
-        let plugins = install.prefix.with_file_name(format!("{}.plugins", install.name));
-        if plugins.exists() {
-            options.push(format!("--plugin-dir={}", plugins.display()));
-        }
-        return options;
     }
     // A component's manifest has to lie beside the program, so this makes a prefix of links.
     let prefix = home.join("prefix");

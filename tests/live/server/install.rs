@@ -71,6 +71,11 @@ impl Install {
         found.unwrap_or_else(|| panic!("{name} is not under {}", self.prefix.display()))
     }
 
+    /// The folder of MariaDB's plugins that `tests/live/run` has unpacked, if the install lacks them.
+    pub(super) fn extra_plugins(&self) -> Option<PathBuf> {
+        Some(self.prefix.with_file_name(format!("{}.plugins", self.name))).filter(|it| it.exists())
+    }
+
     /// The options that initialising and running share: small files and buffers, little syncing.
     pub(super) fn storage_options(&self, data: &Path) -> Vec<String> {
         let user = output(Command::new("id").arg("-un")).unwrap();
