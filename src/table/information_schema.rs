@@ -123,9 +123,15 @@ pub(crate) fn read_delimited(input: impl Read, delimiter: u8) -> Result<Schema> 
     let mut reader =
         csv::ReaderBuilder::new().delimiter(delimiter).flexible(true).from_reader(input);
     let headings = reader.headers().map_err(refuse)?.clone();
+    // A name may start with a space, so fields are trimmed only if the header is spaced out too.
+    let is_spaced_out = headings.iter().any(|heading| heading != heading.trim());
     let mut tables = Tables::default();
     for record in reader.records() {
-        let record = record.map_err(refuse)?;
+        let mut record = record.map_err(refuse)?;
+        let number = record.position().map_or(0, csv::Position::line);
+        if is_spaced_out {
+            record.trim();
+        }
         if record.iter().all(|text| text.trim().is_empty()) {
             continue;
         }
@@ -138,8 +144,16 @@ pub(crate) fn read_delimited(input: impl Read, delimiter: u8) -> Result<Schema> 
             }
             String::from_utf8(unescape_batch(text.as_bytes())).ok()
         };
-        let number = record.position().map_or(0, csv::Position::line);
-        tables.add(&Row { field: &field, unit: "line", number })?;
+        let row = Row { field: &field, unit: "line", number };
+        // TSV may have more: `--raw` leaves the tabs in a column's comment, which is not read.
+        if delimiter != b'\t' && record.iter().skip(headings.len()).any(|text| !text.is_empty()) {
+            return Err(row.wrong(
+                "more fields than its header; put a type such as decimal(10,2) in double quotes, \
+                 with no space before them"
+                    .into(),
+            ));
+        }
+        tables.add(&row)?;
     }
     tables.into_schema()
 }
@@ -172,7 +186,8 @@ struct Tables(BTreeMap<(String, String), Vec<(usize, ColumnDef)>>);
 
 impl Tables {
     fn add(&mut self, row: &Row<'_>) -> Result<()> {
-        let table = (row.needed("TABLE_SCHEMA")?, row.needed("TABLE_NAME")?);
+        // An empty database is that of a definition which serves for every database.
+        let table = (row.needed("TABLE_SCHEMA")?, row.filled("TABLE_NAME")?);
         self.0.entry(table).or_default().push((row.position()?, row.column()?));
         Ok(())
     }
@@ -222,6 +237,14 @@ impl Row<'_> {
         (self.field)(key).ok_or_else(|| self.wrong(format!("no {key}")))
     }
 
+    fn filled(&self, key: &str) -> Result<String> {
+        let text = self.needed(key)?;
+        if text.trim().is_empty() {
+            return Err(self.wrong(format!("an empty {key}")));
+        }
+        Ok(text)
+    }
+
     /// A field in capitals. Exports spell a missing one in several ways.
     fn keyword(&self, key: &str) -> Option<String> {
         let word = (self.field)(key)?.trim().to_ascii_uppercase();
@@ -236,7 +259,7 @@ impl Row<'_> {
     fn column(&self) -> Result<ColumnDef> {
         let declaration = Declaration::parse(&self.needed("COLUMN_TYPE")?);
         let declaration = declaration.and_then(|declaration| self.add_attributes(declaration));
-        Ok(ColumnDef::checked(self.needed("COLUMN_NAME")?, declaration))
+        Ok(ColumnDef::checked(self.filled("COLUMN_NAME")?, declaration))
     }
 
     fn add_attributes(&self, mut declared: Declaration) -> Result<Declaration> {
@@ -277,5 +300,52 @@ impl Row<'_> {
             declared.auto_increment = has("auto_increment");
         }
         Ok(declared)
+    }
+}
+
+#[cfg(all(test, feature = "csv"))]
+mod tests {
+    use super::*;
+
+    const HEADER: &str = "TABLE_SCHEMA,TABLE_NAME,COLUMN_NAME,ORDINAL_POSITION,COLUMN_TYPE";
+
+    /// The first column's whole name, or the error.
+    fn first_column(text: &str) -> String {
+        match Schema::read(text.as_bytes()) {
+            Ok(schema) => {
+                let table = schema.tables().next().unwrap();
+                format!("{}.{}.{}", table.database(), table.name(), table.columns[0].name)
+            }
+            Err(error) => error.to_string(),
+        }
+    }
+
+    #[test]
+    fn spaces_belong_to_a_name_unless_the_header_has_them_too() {
+        let clean = format!("{HEADER}\nd,t,id,1,int\n");
+        assert_eq!(first_column(&clean.replace(',', ", ")), "d.t.id");
+        assert_eq!(first_column(&clean.replace(',', " ; ")), "d.t.id");
+        assert_eq!(first_column(&clean.replace(",id", ", id")), "d.t. id");
+    }
+
+    #[test]
+    fn a_comma_outside_quotes_is_named() {
+        let with_type = |text| first_column(&format!("{HEADER}\nd,t,id,1,{text}\n"));
+        assert_eq!(with_type("\"decimal(10,2)\","), "d.t.id");
+        for text in ["decimal(10,2)", " \"decimal(10,2)\""] {
+            let error = with_type(text);
+            assert!(error.starts_with("line 2 of the schema has more fields than"), "{error}");
+        }
+    }
+
+    #[test]
+    fn only_the_database_may_have_no_name() {
+        let with_row = |row| first_column(&format!("{HEADER}\n{row}\n"));
+        assert_eq!(with_row(",t,id,1,int"), ".t.id");
+        assert_eq!(with_row("d,,id,1,int"), "line 2 of the schema has an empty TABLE_NAME");
+        assert_eq!(with_row("d,t, ,1,int"), "line 2 of the schema has an empty COLUMN_NAME");
+        let json = r#"{"TABLE_SCHEMA": "d", "TABLE_NAME": "t", "COLUMN_NAME": "",
+                       "ORDINAL_POSITION": 1, "COLUMN_TYPE": "int"}"#;
+        assert_eq!(first_column(json), "row 1 of the schema has an empty COLUMN_NAME");
     }
 }
