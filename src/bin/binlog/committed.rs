@@ -9,6 +9,7 @@ use crate::failure::{Outcome, warn};
 use crate::input::{Input, Visitor};
 
 #[derive(clap::Args)]
+#[command(next_help_heading = None::<&str>)]
 pub(crate) struct CommittedArg {
     /// Leave out what a rollback or a crash undid, and what is not committed yet
     #[arg(long)]

@@ -16,7 +16,7 @@ use crate::output::stdout;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The replica's rows of information_schema.COLUMNS, as JSON
+    /// The replica's tables, in any form that --schema takes, such as a dump
     #[arg(long, value_name = "FILE")]
     target: PathBuf,
     #[command(flatten)]

@@ -7,6 +7,7 @@ use binlog_codec::ndb::{Counts, Epoch, EpochTransaction, Epochs, Origin, resume_
 use binlog_codec::{Event, Result};
 
 use crate::failure::{Failure, Outcome, warn};
+use crate::filter::hide_filter;
 use crate::input::{Input, SchemaArg, Visitor, file_name};
 use crate::output::stdout;
 use crate::warnings::warn_of_incident;
@@ -15,6 +16,7 @@ const COLUMNS: &str = "Position\tFile\tepoch\tinserts\tupdates\tdeletes\tschemao
     orig_server_id\torig_epoch\tgci\tnext_position\tnext_file";
 
 #[derive(clap::Args)]
+#[command(mut_args(hide_filter))]
 pub(crate) struct Args {
     /// Print only the file and position at which to resume after this epoch
     #[arg(long, value_name = "EPOCH", conflicts_with_all = ["follow", "skip_damaged", "ndb_log_orig"])]

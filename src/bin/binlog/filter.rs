@@ -11,8 +11,10 @@ use crate::failure::warn;
 /// Further warnings of one kind are only counted.
 const MOST_WARNINGS: u64 = 20;
 
+const HEADING: &str = "Replication filters, each of which may be repeated";
+
 #[derive(clap::Args)]
-#[command(next_help_heading = "Filters, each of which may be repeated")]
+#[command(next_help_heading = HEADING)]
 pub(crate) struct FilterArgs {
     /// Leave out transactions that began on these servers
     #[arg(long, value_name = "ID,...", value_delimiter = ',', value_parser = server_id)]
@@ -20,7 +22,7 @@ pub(crate) struct FilterArgs {
     /// Rename a database; sql and rewrite also rename it in statements. Other filters see the new name
     #[arg(long, visible_alias = "replicate-rewrite-db", value_name = "FROM->TO", value_parser = rewrite)]
     rewrite_db: Vec<(String, String)>,
-    /// Keep only this database; a statement goes by its default database
+    /// Keep only this database; a statement is judged by its default database (USE)
     #[arg(short, long, visible_alias = "replicate-do-db", value_name = "DB", value_parser = database)]
     database: Vec<String>,
     /// Leave this database out
@@ -38,9 +40,16 @@ pub(crate) struct FilterArgs {
     /// Leave out the tables that match
     #[arg(long, value_name = "DB.TABLE", value_parser = table)]
     replicate_wild_ignore_table: Vec<String>,
-    /// The server's setting. With 1 or 2, filters and schemas match names in any letter case
+    /// The server's lower_case_table_names; with 1 or 2, table names match in any letter case
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(..=2))]
+    #[arg(help_heading = None::<&str>)]
     pub(crate) lower_case_table_names: Option<u8>,
+}
+
+/// For a command that refuses the filters.
+pub(crate) fn hide_filter(flag: clap::Arg) -> clap::Arg {
+    let is_filter = flag.get_help_heading() == Some(HEADING);
+    if is_filter { flag.hide(true) } else { flag }
 }
 
 fn server_id(text: &str) -> Result<u32, std::num::ParseIntError> {

@@ -8,7 +8,7 @@ use binlog_codec::{Error, Event, Result, WarningKind, Writer};
 
 use crate::failure::{Failure, Outcome, say, warn};
 use crate::filter::WarningPrinter;
-use crate::input::{Input, SchemaArg, Visitor};
+use crate::input::{Input, SchemaArg, Visitor, hide_follow};
 use crate::output::{stdout, write_to};
 use crate::select::RowArgs;
 use crate::sql::refuse_holes;
@@ -17,7 +17,7 @@ use crate::sql::refuse_holes;
 const MOST_CONFLICTS_NAMED: usize = 1000;
 
 #[derive(clap::Args)]
-#[command(mut_arg("skip_damaged", refuse_holes))]
+#[command(mut_arg("skip_damaged", refuse_holes), mut_arg("follow", hide_follow))]
 pub(crate) struct Args {
     /// Write a binary log instead of plain SQL; - is standard output
     #[arg(short, long, value_name = "OUT")]
@@ -31,7 +31,7 @@ pub(crate) struct Args {
     /// What to do about rows that were changed again, up to the end of the input
     #[arg(long, value_name = "ACTION", default_value = "warn", ignore_case = true)]
     on_conflict: ConflictArg,
-    /// Write the undo although later DDL makes it wrong, as for a copy that has not had that DDL
+    /// Write the undo even if a table was altered later, for a copy of it from before that
     #[arg(short, long)]
     force: bool,
     #[command(flatten)]
@@ -44,11 +44,11 @@ pub(crate) struct Args {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum ConflictArg {
-    /// Name each, and undo it all the same
+    /// Report each such row, and undo it all the same
     Warn,
-    /// Name each, and leave it out
+    /// Report each such row, and leave it as it is
     Skip,
-    /// Name each, and write nothing
+    /// Report each such row, write nothing and exit with 1
     Fail,
 }
 

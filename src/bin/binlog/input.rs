@@ -57,9 +57,10 @@ pub(crate) trait Visitor {
 }
 
 #[derive(clap::Args)]
+#[command(next_help_heading = None::<&str>)]
 pub(crate) struct Input {
-    /// Binary or relay logs in order, plain or in gzip or zstd, or their index file or folder;
-    /// - reads standard input, and mysql://user@host:port a server (password in MYSQL_PWD)
+    /// Binary or relay logs in order (plain, gzip or zstd), their index file or their folder; or a
+    /// server as mysql://user@host:port, with its password in MYSQL_PWD; or - for standard input
     #[arg(value_name = "FILE", required = true)]
     pub(crate) files: Vec<PathBuf>,
     /// Keep reading as the last log grows, and go on into the logs after it
@@ -74,6 +75,11 @@ pub(crate) struct Input {
     select: SelectArgs,
     #[command(flatten)]
     pub(crate) filter: FilterArgs,
+}
+
+/// For the commands that have no result until their input ends, and so refuse `--follow`.
+pub(crate) fn hide_follow(flag: clap::Arg) -> clap::Arg {
+    flag.hide(true)
 }
 
 impl Input {

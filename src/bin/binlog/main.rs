@@ -36,9 +36,9 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "binlog", version)]
 enum Command {
-    /// Count what a range holds, by table, transaction or minute
+    /// Count the changes by table, transaction or minute
     Stats(stats::Args),
-    /// Print changes as a person reads them
+    /// Print each transaction and its changed rows, for people to read
     Show(show::Args),
     /// List events as SHOW BINLOG EVENTS does
     Events(events::Args),
@@ -46,15 +46,15 @@ enum Command {
     Rows(rows::Args),
     /// Print the tables' columns after the logs' DDL, as information_schema has them
     Schema(schema::Args),
-    /// Check every checksum and decode every cell
+    /// Check every checksum and value, and that no log is missing
     Verify(verify::Args),
-    /// Write a log again, with edits
+    /// Copy a log, with values masked, tables filtered out or types converted
     Rewrite(rewrite::Args),
     /// Tell whether a replica with other column types would apply a log
     Compat(compat::Args),
     /// Print a script that the mysql and mariadb clients replay
     Sql(sql::Args),
-    /// Undo the changes in a log, as SQL or as another log
+    /// Write the undo of a log's changes, as SQL or as another log
     Flashback(flashback::Args),
     /// Rebuild NDB Cluster's ndb_binlog_index rows
     Epochs(epochs::Args),

@@ -21,6 +21,7 @@ const CHUNK_SIZE: usize = 256 << 10;
 const MOST_HELD: usize = 16 << 20;
 
 #[derive(clap::Args)]
+#[command(next_help_heading = None::<&str>)]
 pub(crate) struct ThreadsArg {
     /// Decode on this many threads; the output stays in order
     #[arg(long, value_name = "N", default_value = "1", value_parser = thread_count)]

@@ -13,11 +13,12 @@ use binlog_codec::{Decoder, Error, ErrorKind, Event, Result, Value, Wrappers, Wr
 use crate::compat::ReplicaArgs;
 use crate::failure::{Failure, Outcome, warn};
 use crate::filter::WarningPrinter;
-use crate::input::{Input, SchemaArg, Visitor, filtered, read_schema};
+use crate::input::{Input, SchemaArg, Visitor, filtered, hide_follow, read_schema};
 use crate::output::write_to;
 use crate::sql::replay_rules;
 
 #[derive(clap::Args)]
+#[command(mut_arg("follow", hide_follow))]
 pub(crate) struct Args {
     /// The log to write; - is standard output
     #[arg(short, long, value_name = "OUT")]
@@ -37,11 +38,11 @@ pub(crate) struct Args {
     /// Compress as the log's server would
     #[arg(long)]
     compress: bool,
-    /// Put VALUE in this column of every row; NULL is SQL's, and names with dots go in backticks
+    /// Put VALUE in this column of every row; NULL means SQL NULL, and names with dots go in backticks
     #[arg(long, value_name = "DB.TABLE.COLUMN=VALUE", value_parser = assignment)]
     set: Vec<Assignment>,
-    /// Convert to the replica's events and to its column types, given as rows of
-    /// information_schema.COLUMNS; a loss is an error unless --type-conversions has ALL_LOSSY
+    /// Convert the log for a replica whose tables are in this file, in any form that --schema takes;
+    /// a value that does not fit is an error unless --type-conversions has ALL_LOSSY
     #[arg(long, value_name = "FILE")]
     target: Option<PathBuf>,
     #[command(flatten)]

@@ -24,13 +24,13 @@ pub(crate) struct Args {
         value_name = "OUT"
     )]
     output: Option<PathBuf>,
-    /// Write rows as INSERT, UPDATE and DELETE, without GTIDs, for any user of either vendor's server
+    /// Write rows as INSERT, UPDATE and DELETE, without GTIDs, which any user can run on MySQL or MariaDB
     #[arg(long)]
     plain: bool,
     /// Let the server give the transactions new GTIDs
     #[arg(long)]
     skip_gtids: bool,
-    /// Go on past an incident, though changes are missing
+    /// Go on past an Incident event, by which the server says that changes are missing from the log
     #[arg(short, long, visible_alias = "force-read")]
     force: bool,
     /// Split rows to fit packets of this size, which may end in K, M or G

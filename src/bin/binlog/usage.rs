@@ -49,15 +49,15 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
         ("Keep one database", "binlog rewrite -d shop -o shop.000007 binlog.000007"),
     ]),
     ("compat", &[
-        ("For MySQL 8.4", "binlog compat --target replica.json binlog.000007"),
-        ("For MariaDB", "binlog compat --target replica.json --replica mariadb-10.11 binlog.000007"),
+        ("For MySQL 8.4", "binlog compat --target replica.sql binlog.000007"),
+        ("For MariaDB", "binlog compat --target replica.sql --replica mariadb-10.11 binlog.000007"),
     ]),
     ("sql", &[
-        ("Replay up to a moment", "binlog sql --stop-datetime '2026-01-31 12:00' binlog.000007 | mysql"),
+        ("Replay up to a moment", "binlog sql --stop-datetime '2026-01-31 12:00' binlog.000007 | mysql --binary-mode"),
         ("As INSERT, UPDATE and DELETE", "binlog sql --plain --track-ddl /var/lib/mysql"),
     ]),
     ("flashback", &[
-        ("Undo one transaction", "binlog flashback -j 1409 --stop-position 90210 --track-ddl binlog.000007"),
+        ("Undo one transaction", "binlog flashback -j 1409 --stop-position 90210 --current-schema dump.sql binlog.000007"),
         ("Keep the edits made since", "binlog flashback --changed-columns --on-conflict skip --track-ddl --thread-id 9 /var/lib/mysql"),
         ("Bring back one deleted row", "binlog flashback --current-schema dump.sql --table shop.orders --operation delete --where id=42 binlog.000007"),
     ]),
@@ -163,6 +163,18 @@ mod tests {
             if is_quoted { words.push(part) } else { words.extend(part.split_whitespace()) }
         }
         words
+    }
+
+    /// A heading holds for all later flags, even those of another struct.
+    #[test]
+    fn general_flags_are_under_no_other_heading() {
+        let general = ["files", "follow", "skip_damaged", "committed", "threads"];
+        for command in crate::Command::command().get_subcommands() {
+            for flag in command.get_arguments().filter(|it| general.contains(&it.get_id().as_str()))
+            {
+                assert_eq!(flag.get_help_heading(), None, "{} {flag:?}", command.get_name());
+            }
+        }
     }
 
     #[test]

@@ -10,7 +10,7 @@ use binlog_codec::transaction::{Tracker, Transaction};
 use binlog_codec::{Body, Event, Result};
 
 use crate::failure::{Failure, Outcome, warn};
-use crate::input::{Input, SchemaArg, Visitor};
+use crate::input::{Input, SchemaArg, Visitor, hide_follow};
 use crate::output::stdout;
 use crate::parallel::{ThreadsArg, Worker, lock};
 use crate::warnings::warn_of_incident;
@@ -19,6 +19,7 @@ use crate::warnings::warn_of_incident;
 const FIRST_OFFSET: u64 = 4;
 
 #[derive(clap::Args)]
+#[command(mut_arg("follow", hide_follow))]
 pub(crate) struct Args {
     #[command(flatten)]
     schema: SchemaArg,

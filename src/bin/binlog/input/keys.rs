@@ -17,7 +17,7 @@ pub(super) struct KeyArgs {
     /// MariaDB's keys: the file of the file_key_management plugin
     #[arg(long, value_name = "FILE")]
     file_key_management_filename: Option<PathBuf>,
-    /// That file's password, or FILE: and a path to it, which other users cannot see
+    /// That file's password, or FILE:PATH to read it from a file, so that other users cannot see it
     #[arg(
         long,
         value_name = "VALUE",

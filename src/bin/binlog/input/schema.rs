@@ -13,12 +13,15 @@ use super::Input;
 use crate::failure::{Failure, Outcome};
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Schemas, for logs that lack names, signs or character sets")]
+#[command(
+    next_help_heading = "Table definitions, for the column names, signs and character sets that a log lacks"
+)]
 pub(crate) struct SchemaArg {
     /// The tables: a dump, SHOW CREATE TABLE text, or information_schema.COLUMNS as JSON, TSV or CSV
     #[arg(long, value_name = "FILE")]
     schema: Option<PathBuf>,
-    /// Follow the log's DDL; --schema is then the state where the logs start, and may be left out
+    /// Follow CREATE and ALTER in the logs, starting from --schema if it is given; show, stats,
+    /// schema, feed and export always do
     #[arg(long)]
     track_ddl: bool,
     /// The tables as they are after the last log, such as today's dump; implies --track-ddl

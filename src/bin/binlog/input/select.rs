@@ -8,24 +8,25 @@ use super::time::microseconds;
 use crate::failure::{Failure, Outcome};
 
 #[derive(Default, clap::Args)]
-#[command(next_help_heading = "Selection")]
+#[command(next_help_heading = "Selecting a range")]
 pub(super) struct SelectArgs {
     /// Start in the log of this name, instead of the first
     #[arg(long, value_name = "NAME")]
     start_file: Option<String>,
-    /// Start at this offset of the first log, or after this MariaDB GTID position
+    /// Start at this offset of the first log (or of --start-file), or after this MariaDB GTID position
     #[arg(short = 'j', long, value_name = "N", value_parser = position)]
     start_position: Option<Position>,
     /// Stop in the log of this name, instead of the last
     #[arg(long, value_name = "NAME")]
     stop_file: Option<String>,
-    /// Stop at this offset of the last log, or after this MariaDB GTID position
+    /// Stop at this offset of the last log (or of --stop-file), or after this MariaDB GTID position
     #[arg(long, value_name = "N", value_parser = position)]
     stop_position: Option<Position>,
     /// Start at the first transaction of this time or later; local time, unless it ends in Z or an offset
     #[arg(long, value_name = "TIME", value_parser = microseconds)]
     start_datetime: Option<u64>,
-    /// Stop at the first transaction of this time or later; with a fraction, by its commit time
+    /// Stop before the first transaction of this time or later; a time with a fraction is compared
+    /// with commit times
     #[arg(long, value_name = "TIME", value_parser = microseconds)]
     stop_datetime: Option<u64>,
     /// Keep only these transactions: a MySQL GTID set, or all up to a MariaDB position
@@ -40,7 +41,7 @@ pub(super) struct SelectArgs {
         conflicts_with = "include_gtids"
     )]
     only_gtids: Vec<AnyGtid>,
-    /// Leave these transactions out
+    /// Leave these transactions out: a MySQL GTID set, or all up to a MariaDB position
     #[arg(long, value_name = "GTIDS")]
     exclude_gtids: Option<AnyGtidSet>,
 }
