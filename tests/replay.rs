@@ -285,6 +285,22 @@ fn flashback_refuses_before_it_writes() {
 }
 
 #[test]
+fn flashback_asks_for_a_schema_where_generated_columns_are_not_logged() {
+    let logs = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/flow/recorded/mariadb-generated");
+    let undo = |flags: &[&str]| {
+        binlog(logs, &[&["flashback", "--start-file=binlog.000002", "."], flags].concat())
+    };
+    let refused = undo(&["-o", "-"]);
+    assert_eq!((refused.code, refused.stdout.len()), (1, 0));
+    assert!(refused.stderr.contains("is generated, a schema that says so"), "{}", refused.stderr);
+
+    let as_log = undo(&["-o", "-", "--track-ddl"]);
+    assert_eq!(changes(&as_log.stdout, Decoder::new()).len(), 10, "{}", as_log.stderr);
+    let as_sql = undo(&["--track-ddl"]);
+    assert!(text(&as_sql).contains("INSERT INTO `w`.`k` (`id`, `a`, `b`) VALUES\n(2, 2, 2);"));
+}
+
+#[test]
 fn flashback_minds_only_the_chosen_tables() {
     let flags = ["flashback", "--schema=schema.json", "--rewrite-db=corpus->copy"];
     let case = "mysql-8.4/create-select";

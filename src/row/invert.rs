@@ -118,6 +118,11 @@ fn check_logged(change: &Change<'_>) -> Result<()> {
     };
     let cause = match change.operation {
         Operation::Insert => "the log leaves out a value that is needed to find the inserted row",
+        // MariaDB 11.8 leaves generated columns out of updates and deletes, whatever the row image.
+        _ if column.is_generated().is_none() => {
+            "the old value is missing from the log; undoing needs binlog_row_image=FULL, \
+             or if the column is generated, a schema that says so"
+        }
         _ => "the old value is missing from the log; undoing needs binlog_row_image=FULL",
     };
     Err(Error::unsupported(cause).in_column(column))
