@@ -14,6 +14,8 @@ mod inspecting;
 mod log_sets;
 mod logs;
 #[cfg(unix)]
+mod manual;
+#[cfg(unix)]
 mod outputs;
 mod selection;
 mod streams;
