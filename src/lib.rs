@@ -20,6 +20,9 @@
 //!
 //! # Where to start
 //!
+//! The [`guide`] has a page for each job, and whole programs. A default server logs no column
+//! names, so most readers need [Names, schemas and DDL](guide::schemas) early.
+//!
 //! | To | Use |
 //! |---|---|
 //! | Read a log | [`Reader`]; [`Decoder`] for [`Limits`], or bytes from elsewhere |
@@ -92,6 +95,8 @@ pub mod flashback;
 #[cfg(feature = "arbitrary")]
 pub mod generate;
 pub mod gtid;
+#[cfg(any(doc, doctest))]
+pub mod guide;
 pub mod json;
 pub mod log_set;
 pub mod ndb;
@@ -136,13 +141,6 @@ const _: () = {
     crosses_threads::<(stream::StreamDecoder, stream::Backup, stream::RelayWriter<File>)>();
 };
 
-#[cfg(doctest)]
-#[cfg_attr(feature = "client", doc = include_str!("../README.md"))]
-#[doc = include_str!("../docs/columns.md")]
-#[doc = include_str!("../docs/feed.md")]
-#[doc = include_str!("../docs/limits.md")]
-#[doc = include_str!("../docs/reading.md")]
-#[doc = include_str!("../docs/schemas.md")]
-#[doc = include_str!("../docs/transactions.md")]
-#[doc = include_str!("../docs/writing.md")]
-struct Manual;
+#[cfg(all(doctest, feature = "client"))]
+#[doc = include_str!("../README.md")]
+struct Readme;
