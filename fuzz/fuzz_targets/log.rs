@@ -1,9 +1,9 @@
-//! A whole log, with everything in it used and copied by the writer.
+//! A whole log: all of it is used, copied by the writer, and written back as the same bytes.
 
 #![no_main]
 
 use binlog_codec::{Reader, Wrappers, Writer};
-use binlog_codec_fuzz::{consume_event, decoder, limits};
+use binlog_codec_fuzz::{assert_reencodes, consume_event, decoder, limits, with_checksums};
 
 /// Meets every limit, asks again after errors, and jumps to where the last two bytes say.
 fn read_stubbornly(log: &[u8]) {
@@ -21,8 +21,7 @@ fn read_stubbornly(log: &[u8]) {
     }
 }
 
-libfuzzer_sys::fuzz_target!(|log: &[u8]| {
-    read_stubbornly(log);
+fn consume_and_copy(log: &[u8]) {
     let mut reader = Reader::from_slice(log).with_decoder(decoder().with_wrappers(Wrappers::Both));
     let mut writer = Writer::new(Vec::new());
     loop {
@@ -36,4 +35,19 @@ libfuzzer_sys::fuzz_target!(|log: &[u8]| {
         }
     }
     let _ = writer.finish();
+}
+
+fn reencode(log: &[u8]) {
+    let log = with_checksums(log);
+    let decoder = decoder().with_checksum_verification(true).with_wrappers(Wrappers::Keep);
+    let mut reader = Reader::from_slice(&log).with_decoder(decoder);
+    while let Ok(true) = reader.advance() {
+        assert_reencodes(&reader);
+    }
+}
+
+libfuzzer_sys::fuzz_target!(|log: &[u8]| {
+    read_stubbornly(log);
+    consume_and_copy(log);
+    reencode(log);
 });

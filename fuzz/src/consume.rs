@@ -4,6 +4,7 @@ use std::fmt::Debug;
 use std::hint::black_box;
 use std::io;
 
+use binlog_codec::columns::Batch;
 use binlog_codec::json::{Json, JsonValue, Node};
 use binlog_codec::render::{EventList, JsonLines};
 use binlog_codec::row::Rows;
@@ -28,7 +29,10 @@ pub fn consume_event(event: &Event<'_>) {
         _ => {}
     }
     match event.rows() {
-        Ok(Some(rows)) if consume_rows(rows) => drop(JsonLines::new(io::sink()).write(event)),
+        Ok(Some(rows)) if consume_rows(rows) => {
+            let _ = JsonLines::new(io::sink()).write(event);
+            assert_columns_fill_alike(rows);
+        }
         Err(error) => show(error),
         _ => {}
     }
@@ -47,6 +51,19 @@ fn consume_rows(rows: &Rows<'_>) -> bool {
         }
     }
     rows.changes().nth(CHANGES_LOOKED_AT).is_none()
+}
+
+/// A column at a time gives what a row at a time does, also up to a fault.
+fn assert_columns_fill_alike(rows: &Rows<'_>) {
+    let Ok(mut by_row) = Batch::new(rows.table()) else { return };
+    let mut by_column = by_row.clone();
+    let pushed = rows.changes().try_for_each(|change| by_row.push(&change?));
+    let filled = by_column.fill(&mut rows.changes());
+    assert_eq!((filled.is_ok(), by_column.change_types()), (pushed.is_ok(), by_row.change_types()));
+    if by_column.arrays() != by_row.arrays() {
+        // A NaN does not equal itself.
+        assert_eq!(format!("{:?}", by_column.arrays()), format!("{:?}", by_row.arrays()));
+    }
 }
 
 fn consume_value(column: &Column, value: &Value<'_>) {

@@ -2,9 +2,12 @@
 
 mod cell;
 mod consume;
+pub mod ndb;
 
+use binlog_codec::catalog::Catalog;
 use binlog_codec::charset::Collation;
 use binlog_codec::event::{Checksum, EventFlags, EventType, Format, QueryEvent, StatusVar};
+use binlog_codec::feed::Checkpoint;
 use binlog_codec::{Decoder, Encoder, Event, Limits, Reader, Server, Value, Wrappers};
 pub use cell::{insert, one_column};
 pub use consume::{commit, consume_event, consume_json};
@@ -14,6 +17,10 @@ pub const SERVERS: [Server; 4] =
     [Server::MYSQL_9_6, Server::MARIADB_10_11, Server::MYSQL_5_7, Server::mysql(8, 0, 21)];
 
 pub const HEADER_LEN: usize = 19;
+
+/// It stands between files. Unlike a length, it stays right when bytes are added or removed.
+pub const NEXT_FILE: &[u8] = b"NEXT FILE";
+const MOST_FILES: usize = 8;
 
 /// The defaults admit a 1 GiB event, which a few kilobytes can expand to.
 pub fn limits() -> Limits {
@@ -57,6 +64,34 @@ pub fn frame(kind: EventType, body: &[u8]) -> Vec<u8> {
 pub fn split(input: &[u8]) -> Option<(&[u8], &[u8])> {
     let (length, rest) = input.split_first_chunk()?;
     rest.split_at_checked(u16::from_le_bytes(*length).into())
+}
+
+/// The files in an input, of which there is at least one.
+pub fn files(mut input: &[u8]) -> Vec<&[u8]> {
+    let mut files = Vec::new();
+    while files.len() + 1 < MOST_FILES
+        && let Some(end) = input.windows(NEXT_FILE.len()).position(|bytes| bytes == NEXT_FILE)
+    {
+        files.push(&input[..end]);
+        input = &input[end + NEXT_FILE.len()..];
+    }
+    files.push(input);
+    files
+}
+
+/// Checks that nothing is lost from a catalog by storing it.
+pub fn assert_catalog_is_restored(catalog: &Catalog) {
+    let stored = catalog.to_json();
+    let restored = Catalog::from_json(&stored).expect("what is stored can be read");
+    assert_eq!(restored.to_json(), stored);
+}
+
+/// Checks that nothing is lost from a checkpoint by storing it.
+pub fn assert_checkpoint_is_restored(checkpoint: &Checkpoint) {
+    let stored = checkpoint.to_string();
+    let restored: Checkpoint = stored.parse().expect("what is stored can be read");
+    assert_eq!(restored.position(), checkpoint.position());
+    assert_eq!(restored.to_string(), stored);
 }
 
 /// The log with the right checksums, as far as its events can be told apart.
