@@ -65,7 +65,7 @@ const OBJECT_MODIFIERS: &[&str] = &[
     "ONLINE", "OFFLINE", "FULLTEXT", "SPATIAL", "VECTOR", "AGGREGATE", "UNDO", "EXTERNAL", "JSON",
     "RELATIONAL", "DUALITY", "MATERIALIZED", "SQL SECURITY DEFINER", "SQL SECURITY INVOKER",
 ];
-const CHANGE_MODIFIERS: &[&str] = &["LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED", "QUICK", "IGNORE"];
+const CHANGE_MODIFIERS: &[&str] = &["LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED", "IGNORE"];
 const CHANGE_VERBS: &[&str] = &["INSERT", "REPLACE", "UPDATE", "DELETE", "SELECT"];
 
 impl Command {
@@ -177,6 +177,13 @@ impl<'a> Head<'a> {
             _ => return None,
         };
         self.rest = self.rest.skip_any(CHANGE_MODIFIERS);
+        // This one is no reserved word, so elsewhere it is a name.
+        while let Some(rest) = self.rest.after("QUICK")
+            && command == Command::Delete
+            && !rest.first().is_symbol(b'.')
+        {
+            self.rest = rest.skip_any(CHANGE_MODIFIERS);
+        }
         Some(command)
     }
 

@@ -88,7 +88,8 @@ fn assigned_table(input: Tokens<'_>) -> Parsed<'_, Option<WrittenName>> {
     })
 }
 
-/// The named tables of a list of joins. Derived tables and table functions cannot be written.
+/// The named tables of a list of joins. Derived tables, `LATERAL` or not, and table functions cannot
+/// be written.
 fn references(mut input: Tokens<'_>) -> Parsed<'_, Vec<Reference>> {
     let mut found = Vec::new();
     let mut is_table_next = true;
@@ -103,8 +104,9 @@ fn references(mut input: Tokens<'_>) -> Parsed<'_, Vec<Reference>> {
         } else if let Some(rest) = input.after_any(&["FOR JOIN", "FOR ORDER BY", "FOR GROUP BY"]) {
             // The end of an index hint.
             input = rest;
-        } else if let Some(rest) = input.after_any(&["LATERAL", "OJ"]) {
-            input = rest;
+        } else if is_table_next && token.is_symbol(b'{') {
+            // ODBC's `{ OJ a LEFT JOIN b ON ... }`.
+            input = input.rest().rest();
         } else if is_table_next && token.is_name() && !input.rest().first().is_symbol(b'(') {
             if found.len() == MOST_JOINED {
                 return expected(input, "fewer tables");
@@ -114,7 +116,7 @@ fn references(mut input: Tokens<'_>) -> Parsed<'_, Vec<Reference>> {
             is_table_next = false;
             input = rest;
         } else {
-            is_table_next &= token.is_symbol(b'{');
+            is_table_next = false;
             (input, ()) = step(input)?;
         }
     }

@@ -9,7 +9,8 @@ use nom::sequence::{preceded, terminated};
 use super::{Command, Head, Object, TableName, joins};
 use crate::sql_text::Tokens;
 use crate::sql_text::parse::{
-    Parsed, expected, keyword, list, name, number, past, qualified_name, step, step_until,
+    Parsed, expected, keyword, list, name, name_or_string, number, past, qualified_name, step,
+    step_until,
 };
 
 /// A table's name as a statement has it, perhaps without its database.
@@ -177,24 +178,42 @@ pub(super) fn moves_rows(head: &Head<'_>) -> bool {
         Command::Create(Object::Table) => !head.is_temporary && has_query(head.rest),
         Command::Alter(Object::Table) => {
             let moves = |clause: &TableClause| !matches!(clause, TableClause::RenameTo(_));
-            let clauses = preceded(table_name, table_clauses).parse(head.rest);
-            head.ignores || clauses.map_or(true, |(_, clauses)| clauses.iter().any(moves))
+            let Ok((input, _)) = table_name(head.rest) else { return true };
+            head.ignores
+                || table_clauses(input).map_or(true, |(_, clauses)| clauses.iter().any(moves))
+                || step_until(loses_rows)(input).is_ok_and(|(place, ())| loses_rows(place))
         }
         _ => false,
     }
 }
 
+/// Whether this clause of `ALTER TABLE` may leave rows out as it copies the table.
+fn loses_rows(clause: Tokens<'_>) -> bool {
+    if let Some(mut rest) = clause.after("REORGANIZE PARTITION") {
+        // A range cannot shrink. A list can, and the rows that then fit nowhere are deleted.
+        return rest.any(|token| token.is("IN"));
+    }
+    if let Some(rest) = clause.after("ENGINE") {
+        let engine = name_or_string(rest.skip_symbol(b'='));
+        return engine.is_ok_and(|(_, engine)| engine.eq_ignore_ascii_case("BLACKHOLE"));
+    }
+    // A table's history is logged as rows of it.
+    clause.after("DROP SYSTEM VERSIONING").is_some()
+}
+
 /// Whether `CREATE TABLE` has a query. These words are reserved, and no definition may hold one.
 pub(crate) fn has_query(mut input: Tokens<'_>) -> bool {
     while !input.is_at_end() {
-        if input.first().is_any(&["SELECT", "TABLE", "VALUES"]) {
+        if let Some(rest) = input.after_any(&["VALUES LESS", "VALUES IN"]) {
+            // The bounds of a partition.
+            input = rest;
+        } else if input.first().is_any(&["SELECT", "TABLE", "VALUES"]) {
             return true;
-        }
-        // A name after a dot may be any word, and a partition has VALUES of its own.
-        let is_followed_by_name = input.first().is_symbol(b'.') || input.first().is("PARTITION");
-        input = input.rest();
-        if is_followed_by_name && input.first().is_name() {
-            input = input.rest().skip_any(&["VALUES"]);
+        } else if input.first().is_symbol(b'.') && input.rest().first().is_name() {
+            // A name after a dot may be any word.
+            input = input.rest().rest();
+        } else {
+            input = input.rest();
         }
     }
     false
