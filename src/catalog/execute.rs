@@ -22,6 +22,8 @@ pub(super) struct Context {
     /// `IF EXISTS` or `IF NOT EXISTS` applies to the table or the database.
     pub(super) is_conditional: bool,
     pub(super) is_temporary: bool,
+    /// It means the base table even where a temporary one hides that, as MySQL's `RENAME TABLE` does.
+    pub(super) ignores_temporary: bool,
     /// The statement is in a schema file, and no server has run it.
     pub(super) is_scripted: bool,
 }
@@ -34,9 +36,17 @@ impl Context {
             is_conditional: head.is_conditional && !is_about_index
                 || session.if_exists && !is_create,
             is_temporary: head.is_temporary,
+            ignores_temporary: matches!(head.command, Command::Rename(_)) && !session.is_mariadb(),
             session,
             ..Self::default()
         }
+    }
+
+    /// Whether `CREATE TABLE` made its table, unless that is known to have been there. MySQL logs
+    /// an `IF NOT EXISTS` that did nothing, and MariaDB does so only under `LOCK TABLES`.
+    pub(super) fn implies_creation(&self) -> bool {
+        let is_from_mariadb_log = self.session.is_mariadb() && !self.is_scripted;
+        !self.is_conditional || self.session.has_xid || is_from_mariadb_log
     }
 }
 
@@ -57,7 +67,7 @@ impl<'c> Execution<'c> {
 
     /// Takes a step. Returns false if it was on a temporary table.
     pub(super) fn take(&mut self, step: &Step) -> bool {
-        if self.take_temporary(step) {
+        if !self.context.ignores_temporary && self.take_temporary(step) {
             return false;
         }
         match step {
@@ -176,12 +186,10 @@ impl<'c> Execution<'c> {
     fn create_table(&mut self, name: &TableName, contents: &Contents) {
         let name = self.locate_new(name);
         let before = self.get(&name);
-        let session = &self.context.session;
-        // MySQL logs the statement even if the table was there. MariaDB does not.
-        let is_proven = session.has_xid || session.is_mariadb() && !self.context.is_scripted;
+        let Context { session, is_conditional, is_scripted, .. } = self.context;
         match before {
-            _ if !self.context.is_conditional || is_proven || before.is_absent() => {}
-            Entry::Unknown if self.context.is_scripted => {}
+            _ if !is_conditional || session.has_xid || before.is_absent() => {}
+            Entry::Unknown if *is_scripted || self.context.implies_creation() => {}
             Entry::Unknown => {
                 let cause = "the log does not show whether CREATE TABLE IF NOT EXISTS did anything";
                 self.losses.push((name, Error::unsupported(cause)));

@@ -13,6 +13,9 @@ use crate::statement::{Command, Head, Kind, Object, Statement, TableName};
 use crate::table::{Table, TableMap};
 use crate::{Error, Limits, Result, Server, WarningKind};
 
+/// The server's "Unknown table".
+const ER_BAD_TABLE_ERROR: u16 = 1051;
+
 /// A statement that has been read and taken.
 #[derive(Clone, Debug)]
 pub(super) struct Ddl {
@@ -96,8 +99,10 @@ impl Catalog {
                 self.ignore_letter_case();
             }
         }
-        let context =
+        let mut context =
             Context { connection, ..Context::new(&head, Session::of(statement, self.server)) };
+        // A DROP that failed has passed over what it could not find, as with IF EXISTS.
+        context.is_conditional |= query.error_code != 0 && matches!(head.command, Command::Drop(_));
         let mut steps = self.steps(statement, &head, query.error_code);
         let mut execution = Execution::new(self, &context);
         steps.retain(|step| execution.take(step));
@@ -116,8 +121,13 @@ impl Catalog {
 
     /// The steps of a statement, or if it cannot be followed, those that forget its tables.
     fn steps(&self, statement: &Statement<'_>, head: &Head<'_>, error_code: u16) -> Vec<Step> {
-        // A DROP TABLE that fails for one table has dropped the others.
-        let is_partly_done = error_code != 0 && !matches!(head.command, Command::Drop(_));
+        let is_partly_done = match head.command {
+            // It has dropped the tables that it found. With another error, as for a table that a
+            // foreign key refers to, nothing tells which of them are left.
+            Command::Drop(Object::Table) => !matches!(error_code, 0 | ER_BAD_TABLE_ERROR),
+            Command::Drop(Object::View | Object::Sequence | Object::Database) => false,
+            _ => error_code != 0,
+        };
         let cause = match ddl::steps(statement, head) {
             _ if head.command == Command::Unknown => "the statement is not understood".into(),
             Ok(steps) if !is_partly_done || steps.is_empty() => return steps,
@@ -134,7 +144,7 @@ impl Catalog {
         // Any name in it may be a table's, or a database's.
         let mut known: Vec<TableName> = Vec::new();
         let is_about_database = head.command.object() == Some(Object::Database);
-        for mentioned in statement.mentioned_tables() {
+        for mentioned in statement.mentioned_tables_in_any_mode() {
             if is_about_database {
                 for (name, contents) in self.dictionary.databases.spellings(&mentioned.table) {
                     known.extend(

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use super::Catalog;
 use super::ddl::{Clause, Contents, Step};
 use super::dictionary::{Database, Dictionary, Entry, Found, LetterCase};
+use super::execute::Context;
 use super::follow::Ddl;
 use crate::Event;
 use crate::statement::{Object, TableName};
@@ -154,12 +155,13 @@ impl Rewind<'_> {
             }
         }
         for step in ddl.steps.iter().rev() {
-            self.undo_step(step, ddl.context.is_conditional);
+            self.undo_step(step, &ddl.context);
         }
         Outcome { fingerprint: ddl.fingerprint, tables }
     }
 
-    fn undo_step(&mut self, step: &Step, is_conditional: bool) {
+    fn undo_step(&mut self, step: &Step, context: &Context) {
+        let is_conditional = context.is_conditional;
         match step {
             Step::AlterDatabase(name, _) => {
                 let name = self.dictionary.database_name(name);
@@ -171,17 +173,12 @@ impl Rewind<'_> {
             }
             // If a conditional one did something, the table was absent, and has no rows to misname.
             Step::CreateDatabase(..) => {}
-            Step::CreateTable(..) | Step::CreateView(_) if is_conditional => {}
+            Step::CreateTable(..) if !context.implies_creation() => {}
             // MariaDB's OR REPLACE may have found a table there.
             Step::CreateTable(name, _) | Step::Forget(name, _) => self.forget(name),
             Step::CreateView(_) | Step::Drop(_, Object::View) => {}
-            // A DROP that leaves a table there has passed over it.
-            Step::Drop(name, _) => {
-                let name = self.locate(name, false);
-                if self.dictionary.get(&name).is_absent() {
-                    self.dictionary.set(&name, Entry::Unknown);
-                }
-            }
+            // A table that is there now may be a new one, from `CREATE TABLE IF NOT EXISTS`.
+            Step::Drop(name, _) => self.forget(name),
             Step::AlterTable(name, clauses) => {
                 let name = self.locate(name, !is_conditional);
                 let is_spelt_one_way =

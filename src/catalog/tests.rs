@@ -98,12 +98,20 @@ fn clauses_run_in_the_servers_order() {
 }
 
 #[test]
+fn a_foreign_key_may_refer_to_a_table_called_type() {
+    let create = "CREATE TABLE t (a INT, FOREIGN KEY (a) REFERENCES type (id), b VARCHAR(5))";
+    assert_eq!(columns(&after(MYSQL, &[create]), "t"), "a int, b varchar(5)");
+}
+
+#[test]
 fn what_cannot_be_followed_is_unknown_until_it_is_created_again() {
     for sql in [
         "ALTER TABLE t ADD b QUATERNION",
         "ALTER TABLE t DROP missing",
         "ALTER TABLE t ADD b CHAR(1) CHARSET klingon",
         "FROBNICATE d.t",
+        // It was prepared under ANSI_QUOTES, and is logged without.
+        r#"ALTER TABLE "d"."t" CHANGE a b INT"#,
     ] {
         let mut catalog = after(MYSQL, &["CREATE TABLE t (a INT)", "CREATE TABLE u (a INT)", sql]);
         assert_eq!([columns(&catalog, "t"), columns(&catalog, "u")], ["unknown", "a int"], "{sql}");
@@ -122,6 +130,43 @@ fn a_conditional_create_is_believed_only_where_it_did_something() {
         catalog.apply(&Event::new(FormatDescriptionEvent::new(server, Checksum::NONE)));
         catalog.apply(&create);
         assert_eq!(columns(&catalog, "t"), expected);
+    }
+}
+
+#[test]
+fn a_conditional_create_leaves_a_known_table_alone() {
+    // MariaDB logs it under LOCK TABLES.
+    let statements = ["CREATE TABLE t (a INT)", "CREATE TABLE IF NOT EXISTS t (b INT)"];
+    for server in [MYSQL, MARIADB] {
+        assert_eq!(columns(&after(server, &statements), "t"), "a int");
+    }
+}
+
+#[test]
+fn a_drop_that_failed_is_believed_as_far_as_its_error_tells() {
+    for (sql, error_code, expected, dropped, warnings) in [
+        ("DROP TABLE `missing`,`t`", 1051, "unknown", true, 0),
+        // A foreign key refers to one of them, which stays.
+        ("DROP TABLE `t`,`other`", 1217, "unknown", false, 2),
+        ("DROP VIEW v, t", 1347, "a int", false, 0),
+    ] {
+        let mut catalog = after(MYSQL, &["CREATE TABLE t (a INT)"]);
+        catalog.apply(&Event::new(QueryEvent { error_code, ..QueryEvent::new("d", sql) }));
+        let is_dropped = catalog.changes().iter().any(|change| change.new_name().is_none());
+        let found = (columns(&catalog, "t"), is_dropped, catalog.take_warnings().len());
+        assert_eq!(found, (expected.into(), dropped, warnings), "{sql}");
+    }
+}
+
+#[test]
+fn only_mariadb_takes_rename_table_to_mean_a_temporary_table() {
+    for (server, rename, renamed) in [
+        (MYSQL, "RENAME TABLE t TO u", "a int"),
+        (MYSQL, "ALTER TABLE t RENAME u", "unknown"),
+        (MARIADB, "RENAME TABLE t TO u", "unknown"),
+    ] {
+        let statements = ["CREATE TABLE t (a INT)", "CREATE TEMPORARY TABLE t (b INT)", rename];
+        assert_eq!(columns(&after(server, &statements), "u"), renamed, "{rename}");
     }
 }
 
@@ -200,6 +245,24 @@ fn going_back_names_only_what_the_log_proves() {
 }
 
 #[test]
+fn going_back_a_dropped_table_is_not_the_one_that_took_its_name() {
+    for create in ["CREATE TABLE t (new INT)", "CREATE TABLE IF NOT EXISTS t (new INT)"] {
+        let events = [query("DROP TABLE t"), query(create)];
+        let mut history = History::new();
+        for event in &events {
+            history.push(event);
+        }
+        let today = Catalog::read(&b"CREATE TABLE d.t (new INT)"[..]).unwrap();
+        let mut catalog = today.rewound(&history);
+        assert_eq!(names(&mut catalog, MYSQL, &["INT"]), "@1", "{create}");
+        for event in &events {
+            catalog.apply(event);
+        }
+        assert_eq!(names(&mut catalog, MYSQL, &["INT"]), "new", "{create}");
+    }
+}
+
+#[test]
 fn every_form_of_a_schema_gives_the_same_table() {
     let create =
         "CREATE TABLE `t` (\n  `id` int NOT NULL,\n  `e` enum('a\\\\b'),\n  PRIMARY KEY (`id`)\n)";
@@ -207,6 +270,7 @@ fn every_form_of_a_schema_gives_the_same_table() {
     let mut forms = vec![
         format!("-- Host: h    Database: d\n{create};\nINSERT INTO t VALUES (1, ';');\n"),
         format!("\u{feff}use d;\r\n\r\n{}", create.to_lowercase().replace('\n', "\r\n")),
+        format!("USE d; SET STATEMENT max_statement_time = 0 FOR {create}"),
         format!("{create}\nCREATE TABLE `u` (a INT)\n"),
         format!("********* 1. row *********\n       Table: t\nCreate Table: {create}\n"),
         format!(
@@ -236,6 +300,10 @@ fn a_schema_that_cannot_be_read_gives_its_line() {
         (
             "USE d;\n\nCREATE TABLE t (\n a INT,\n b QUATERNION);",
             "line 5: expected a known column type",
+        ),
+        (
+            "USE d;\r-- a\rCREATE TABLE t (a INT);\r",
+            "the schema's lines end in CR alone; save it with LF or CRLF line ends",
         ),
         ("CREATE TABLE d.t (\n a INT", "line 2: expected )"),
         ("\nCREATE TABLE d.t (a INT, KEY (b))", "line 2: table d.t: it has no column \"b\""),

@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use memchr::{memchr, memmem};
+use memchr::{memchr, memchr2, memmem};
 
 use super::{SqlMode, Syntax};
 
@@ -79,18 +79,23 @@ impl Syntax {
     #[inline]
     fn word_len(self, text: &[u8]) -> usize {
         let mut at = 0;
-        while let Some(b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' | b'_' | b'$' | 0x80..) =
-            text.get(at)
-        {
-            at += self.step(&text[at..]);
+        loop {
+            at += match text.get(at) {
+                Some(b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' | b'_' | b'$') => 1,
+                Some(&byte @ 0x80..) if !self.is_blank(byte) => self.step(&text[at..]),
+                _ => return at,
+            };
         }
-        at
     }
 
     fn quoted_len(self, text: &[u8], has_escapes: bool) -> Option<usize> {
         let quote = closing_quote(text[0]);
+        let hides_ascii = self.hides_ascii();
         let mut at = 1;
         loop {
+            if !hides_ascii {
+                at += memchr2(quote, b'\\', text.get(at..)?)?;
+            }
             at += match *text.get(at..)? {
                 [] => return None,
                 [first, second, ..] if first == quote && second == quote => 2,

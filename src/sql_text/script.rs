@@ -57,7 +57,7 @@ impl<R: Read> ScriptReader<R> {
             let is_word = |word: &[u8]| text[..length].eq_ignore_ascii_case(word);
             if lexeme == Lexeme::LineComment {
                 return Ok(Some(ScriptPart::Comment(self.take(length, 0))));
-            } else if lexeme == Lexeme::BlockComment || text[0] <= b' ' {
+            } else if lexeme == Lexeme::BlockComment || syntax.is_blank(text[0]) {
                 self.take(length, 0);
             } else if lexeme == Lexeme::CodeComment && !syntax.runs(&text[..length]) {
                 let length = block_comment_len(text).unwrap_or(length);
@@ -117,6 +117,9 @@ impl<R: Read> ScriptReader<R> {
                 _ => {}
             }
             at += length;
+            if self.delimiter == b";" && !syntax.hides_ascii() {
+                at += plain_len(&text[length..]);
+            }
             if !is_kept && at > BLOCK {
                 self.take(at, 0);
                 at = 0;
@@ -168,6 +171,13 @@ impl<R: Read> ScriptReader<R> {
         let lines_before = memchr_iter(b'\n', &self.buffer[self.start..][..at]).count() as u64;
         Error::invalid(format!("line {}: {cause}", self.line + lines_before))
     }
+}
+
+/// How many bytes come before any that could start a quote or a comment, or end a statement.
+fn plain_len(text: &[u8]) -> usize {
+    let matters =
+        |byte: &u8| matches!(byte, b'\'' | b'"' | b'`' | b'[' | b'/' | b'#' | b'-' | b';' | b'\n');
+    text.iter().position(matters).unwrap_or(text.len())
 }
 
 #[cfg(test)]

@@ -66,6 +66,23 @@ impl Syntax {
             .contains(&self.charset)
     }
 
+    /// Whether this byte only parts two tokens. In these sets a no-break space does, as servers
+    /// show; in the others it is a letter or an error.
+    #[inline]
+    pub(super) fn is_blank(self, byte: u8) -> bool {
+        use Charset as C;
+        #[rustfmt::skip]
+        const AS_IN_LATIN1: [Charset; 10] = [
+            C::LATIN1, C::LATIN2, C::LATIN5, C::LATIN7, C::CP1250, C::DEC8, C::GREEK, C::HEBREW,
+            C::ARMSCII8, C::GEOSTD8,
+        ];
+        match byte {
+            0xa0 => AS_IN_LATIN1.contains(&self.charset),
+            0xff => [C::CP852, C::CP866, C::KEYBCS2].contains(&self.charset),
+            _ => byte <= b' ',
+        }
+    }
+
     pub(crate) fn is_binary(self) -> bool {
         self.charset == Charset::BINARY
     }

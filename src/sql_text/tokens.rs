@@ -185,7 +185,7 @@ impl<'a> Tokens<'a> {
             Lexeme::Word => Some(TokenKind::Word),
             Lexeme::Name => Some(TokenKind::QuotedName),
             Lexeme::String => Some(TokenKind::String),
-            Lexeme::Symbol if text[0] > b' ' => Some(TokenKind::Symbol),
+            Lexeme::Symbol if !self.syntax.is_blank(text[0]) => Some(TokenKind::Symbol),
             Lexeme::Unclosed => Some(TokenKind::Unclosed),
             Lexeme::Symbol | Lexeme::LineComment | Lexeme::BlockComment => None,
             Lexeme::CodeComment if self.syntax.runs(&text[..length]) => {
@@ -215,6 +215,7 @@ impl<'a> Iterator for Tokens<'a> {
 mod tests {
     use super::*;
     use crate::Server;
+    use crate::charset::Charset;
 
     fn texts(sql: &str, syntax: Syntax) -> Vec<String> {
         Tokens::new(sql.as_bytes(), syntax)
@@ -229,6 +230,18 @@ mod tests {
         let on = |server| texts(sql, Syntax { server: Some(server), ..Syntax::default() });
         assert_eq!(on(Server::MYSQL_8_4), ["INSERT", "-", "-", "1", "*", "/"]);
         assert_eq!(on(Server::MARIADB_10_11), ["INSERT", "2", "-", "-", "1", "*", "/"]);
+    }
+
+    #[test]
+    fn a_no_break_space_parts_words_in_some_character_sets() {
+        for (charset, sql, words) in [
+            (Charset::LATIN1, &b"DROP\xa0a \xa0"[..], 2),
+            (Charset::CP866, b"DROP\xffa\xa0b", 2),
+            (Charset::UTF8MB4, "DROP\u{a0}a".as_bytes(), 1),
+        ] {
+            let tokens = Tokens::new(sql, Syntax { charset, ..Syntax::default() });
+            assert_eq!(Vec::from_iter(tokens.map(|it| it.kind)), vec![TokenKind::Word; words]);
+        }
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::iter;
 use std::ops::Range;
 
 use super::{Command, Object, Statement, WrittenName};
-use crate::sql_text::{Token, Tokens};
+use crate::sql_text::{SqlMode, Token, Tokens};
 use crate::{Error, Result};
 
 /// A word or a quoted name.
@@ -37,17 +37,30 @@ fn mentions(mut input: Tokens<'_>) -> impl Iterator<Item = Mention<'_>> {
     })
 }
 
+fn as_tables(input: Tokens<'_>) -> impl Iterator<Item = WrittenName> {
+    let text = move |token: Token<'_>| {
+        token.text(input.syntax).unwrap_or(String::from_utf8_lossy(token.bytes)).into_owned()
+    };
+    mentions(input).map(move |mention| WrittenName {
+        database: mention.qualifier.map(text),
+        table: text(mention.token),
+    })
+}
+
 impl<'a> Statement<'a> {
     /// Every word and quoted name, each taken for a table.
     pub(crate) fn mentioned_tables(&self) -> impl Iterator<Item = WrittenName> + use<'a> {
-        let input = self.tokens();
-        let text = move |token: Token<'_>| {
-            token.text(input.syntax).unwrap_or(String::from_utf8_lossy(token.bytes)).into_owned()
-        };
-        mentions(input).map(move |mention| WrittenName {
-            database: mention.qualifier.map(text),
-            table: text(mention.token),
-        })
+        as_tables(self.tokens())
+    }
+
+    /// Those, and the ones that `ANSI_QUOTES` would show. A statement is logged with the `sql_mode`
+    /// that it ran under, which after `PREPARE` or `SET STATEMENT` is not the one it was read under.
+    pub(crate) fn mentioned_tables_in_any_mode(
+        &self,
+    ) -> impl Iterator<Item = WrittenName> + use<'a> {
+        let mut ansi = self.syntax();
+        ansi.sql_mode.0 |= SqlMode::ANSI_QUOTES.0;
+        self.mentioned_tables().chain(as_tables(Tokens::new(self.text, ansi)))
     }
 
     /// Whether this name may be anywhere in the text, in any letter case. It looks inside quotes

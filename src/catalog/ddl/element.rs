@@ -108,23 +108,26 @@ fn key(input: Tokens<'_>, kind: KeyKind, symbol: Option<String>) -> Parsed<'_, C
     Ok((input, Clause::AddKey { key, if_not_exists }))
 }
 
+/// The place after `USING BTREE` or the like, and whether that is a hash. `TYPE`, the old word for
+/// `USING`, may also be the name of a table that a foreign key refers to.
+fn after_method(input: Tokens<'_>) -> Option<(Tokens<'_>, bool)> {
+    let method = input.after_any(&["USING", "TYPE"])?;
+    let word = method.first();
+    word.is_any(&["BTREE", "HASH", "RTREE"]).then(|| (method.rest(), word.is("HASH")))
+}
+
 /// Whether `USING HASH` is there. Any other method is passed over.
 pub(super) fn index_type(input: Tokens<'_>) -> Parsed<'_, bool> {
-    Ok(match input.after_any(&["USING", "TYPE"]) {
-        Some(method) => (method.rest(), method.first().is("HASH")),
-        None => (input, false),
-    })
+    Ok(after_method(input).unwrap_or((input, false)))
 }
 
 /// Steps over what follows a key's parts. Returns whether the last method that is named is a hash.
 pub(super) fn index_options(mut input: Tokens<'_>, mut is_hash: bool) -> Parsed<'_, bool> {
-    let is_method = |place: Tokens<'_>| place.first().is_any(&["USING", "TYPE"]);
+    let stops = |place: Tokens<'_>| after_method(place).is_some() || place.first().is_symbol(b',');
     loop {
-        (input, ()) = step_until(|place| is_method(place) || place.first().is_symbol(b','))(input)?;
-        if !is_method(input) {
-            return Ok((input, is_hash));
-        }
-        (input, is_hash) = index_type(input)?;
+        (input, ()) = step_until(stops)(input)?;
+        let Some(method) = after_method(input) else { return Ok((input, is_hash)) };
+        (input, is_hash) = method;
     }
 }
 

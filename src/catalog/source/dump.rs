@@ -83,7 +83,7 @@ impl Client {
             self.database = name(rest).map_err(|_| at_line(line, "USE needs a name"))?.1;
             return Ok(());
         }
-        if let Some(rest) = tokens.after("SET") {
+        if let Some(rest) = tokens.after("SET").filter(|rest| !rest.first().is("STATEMENT")) {
             self.set(rest);
             return Ok(());
         }

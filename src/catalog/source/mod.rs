@@ -65,6 +65,9 @@ fn read(mut input: impl Read) -> Result<Contents> {
         read_json(input)
     } else if let Some(delimiter) = information_schema::header_delimiter(first_line) {
         information_schema::read_delimited(input, delimiter).map(Contents::Columns)
+    } else if start.trim_ascii_end().contains(&b'\r') && !head.contains(&b'\n') {
+        // A `--` comment would run to the end of the file.
+        Err(Error::invalid("the schema's lines end in CR alone; save it with LF or CRLF line ends"))
     } else if dump::is_batch_header(first_line) {
         dump::read_batch(input).map(Contents::Whole)
     } else {
