@@ -38,7 +38,8 @@ fn follow(server: Server, settings: u8, text: &[u8]) {
     for event in &events {
         catalog.apply(event);
         history.push(event);
-        let built = catalog.changes().last().and_then(|change| change.after()?.build(server).ok());
+        let built =
+            catalog.redefinitions().last().and_then(|change| change.after()?.build(server).ok());
         maps.push(built.map(|table| Event::new(TableMapEvent::new(1, &table))));
     }
     assert_catalog_is_restored(&catalog);

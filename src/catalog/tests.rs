@@ -152,7 +152,7 @@ fn a_drop_that_failed_is_believed_as_far_as_its_error_tells() {
     ] {
         let mut catalog = after(MYSQL, &["CREATE TABLE t (a INT)"]);
         catalog.apply(&Event::new(QueryEvent { error_code, ..QueryEvent::new("d", sql) }));
-        let is_dropped = catalog.changes().iter().any(|change| change.new_name().is_none());
+        let is_dropped = catalog.redefinitions().iter().any(|change| change.new_name().is_none());
         let found = (columns(&catalog, "t"), is_dropped, catalog.take_warnings().len());
         assert_eq!(found, (expected.into(), dropped, warnings), "{sql}");
     }
