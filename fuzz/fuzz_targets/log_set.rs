@@ -126,10 +126,13 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     if let Ok(from_folder) = from_folder {
         assert_eq!(from_folder, (all.clone(), is_sound));
     }
-    if is_sound {
-        for other in [read_in_chunks(logs()), read_one_by_one(&files)].iter().flatten() {
-            assert_eq!(other, &all);
-        }
+    if is_sound && let Ok(in_chunks) = read_in_chunks(logs()) {
+        assert_eq!(in_chunks, all);
+    }
+    // Only a set looks for joined logs. Their made-up names can lead back to a file that was read.
+    let is_plain = is_sound && whole.paths().len() == files.len();
+    if is_plain && let Ok(one_by_one) = read_one_by_one(&files) {
+        assert_eq!(one_by_one, all);
     }
     read(&mut logs().with_salvage(true));
     let _ = resume_after(&mut logs(), Epoch(count.into()));
@@ -138,19 +141,19 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         return;
     }
     let has = |bit: u8| modes >> bit & 1 == 1;
+    // Salvage may find an event inside one that it rejects.
+    let salvages = has(2);
     let bounds = [start, stop].map(|choice| all[usize::from(choice) % all.len()]);
     let mut selected = logs()
         .with_selection(selection(parts, bounds, [first % 8, last % 8], count))
         .with_unselected(has(0))
         .with_following(has(1))
-        .with_salvage(has(2));
+        .with_salvage(salvages);
     if has(3) {
         selected = selected.with_decoder(decoder().with_catalog(Catalog::new()));
     }
     let (some, _) = read(&mut selected);
-    // A joined log has a made-up name, which can lead to a file that was read already.
-    let has_joined_logs = whole.paths().len() > files.len();
-    if is_sound && !has_joined_logs {
+    if is_plain && !salvages {
         assert!(is_in_order_among(&some, &all), "a selection adds no event, and moves none");
     }
 });
