@@ -15,7 +15,7 @@ use std::path::Path;
 
 pub use chunks::Chunks;
 #[cfg(feature = "encryption")]
-pub use encryption::{Key, KeyId, Keys};
+pub use encryption::{AesKey, KeyId, Keys};
 pub(crate) use identity::{LogId, replaced};
 #[cfg(feature = "client")]
 pub(crate) use magic::ENCRYPTION_HEADER_LEN;

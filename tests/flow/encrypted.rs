@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use binlog_codec::event::{EventType, UnknownEvent};
 use binlog_codec::log_set::{LogSet, Selection};
-use binlog_codec::read::{Key, KeyId, Keys, Opener};
+use binlog_codec::read::{AesKey, KeyId, Keys, Opener};
 use binlog_codec::{ErrorKind, Event, Reader, Server, Writer};
 
 use crate::logs::{all_ids, contents, folder_of, gzip, offsets, read_ids, recorded};
@@ -148,7 +148,7 @@ fn salvage_and_a_start_position_get_past_damage_even_to_a_size() {
 
 #[test]
 fn a_missing_or_wrong_key_is_named_before_any_row() {
-    let wrong = Keys::new().lookup(|_| Key::new(&[7; 32]).map(Some));
+    let wrong = Keys::new().lookup(|_| AesKey::new(&[7; 32]).map(Some));
     for sample in samples().iter().filter(|sample| sample.rows != 31) {
         for (keys, fault) in [(Keys::new(), "no key was given"), (wrong.clone(), "the wrong one")] {
             let (ids, error) = read_ids(&mut LogSet::open(&sample.logs).unwrap().with_keys(keys));
@@ -163,8 +163,8 @@ fn a_missing_or_wrong_key_is_named_before_any_row() {
 
 #[test]
 fn keys_may_come_from_elsewhere_and_are_never_printed() {
-    let key = Key::new(&Vec::from_iter(0..32)).unwrap();
-    assert_eq!(format!("{key:?}"), "Key { .. }");
+    let key = AesKey::new(&Vec::from_iter(0..32)).unwrap();
+    assert_eq!(format!("{key:?}"), "AesKey { .. }");
     let keys = Keys::new().lookup(|_| Ok(None)).lookup(move |id| {
         assert_eq!(id, KeyId::MariaDb { id: 1, version: 1 });
         Ok(Some(key.clone()))
@@ -207,12 +207,14 @@ fn a_keyring_is_refused_if_it_is_cut_and_read_again_for_a_new_key() {
     let logs = recorded("mysql-component");
     let json = fs::read(logs[0].with_file_name("test-keyring.json")).unwrap();
     let plugins = Case::named("mysql-8.0/encrypted").read("test-keyring");
+    let (_folder, paths) = folder_of(&[("keyring", b"")]);
     for whole in [json.trim_ascii(), &plugins] {
         for end in 0..whole.len() {
-            assert!(Keys::count_in(&whole[..end], None)[0].is_err(), "{end}");
+            fs::write(&paths[0], &whole[..end]).unwrap();
+            assert!(Keys::new().keyring(&paths[0]).is_err(), "{end}");
         }
     }
-    let (_folder, paths) = folder_of(&[("keyring", br#"{"elements": []}"#)]);
+    fs::write(&paths[0], r#"{"elements": []}"#).unwrap();
     let keys = Keys::new().keyring(&paths[0]).unwrap();
     fs::write(&paths[0], ["\u{feff}".as_bytes(), &json, b"\r\n"].concat()).unwrap();
     assert_eq!(all_ids(&mut LogSet::open(logs).unwrap().with_keys(keys)).len(), 13);

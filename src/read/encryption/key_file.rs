@@ -8,7 +8,7 @@ use aes::cipher::{BlockModeDecrypt, KeyIvInit};
 use sha1::{Digest, Sha1};
 use zeroize::Zeroizing;
 
-use super::Key;
+use super::AesKey;
 use crate::{Error, Result};
 
 /// How `openssl enc` starts a file.
@@ -17,7 +17,7 @@ const SALTED: &[u8] = b"Salted__";
 const LONGEST_PASSWORD: usize = 256;
 
 /// The keys by id and version.
-pub(super) fn parse(file: &[u8], password: Option<&[u8]>) -> Result<HashMap<(u32, u32), Key>> {
+pub(super) fn parse(file: &[u8], password: Option<&[u8]>) -> Result<HashMap<(u32, u32), AesKey>> {
     let Some(salted) = file.strip_prefix(SALTED) else { return parse_text(file) };
     let Some(password) = password else {
         return Err(Error::invalid("the key file is encrypted, and no filekey was given"));
@@ -50,7 +50,7 @@ fn decrypt(salted: &[u8], password: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
     Some(text)
 }
 
-fn parse_text(text: &[u8]) -> Result<HashMap<(u32, u32), Key>> {
+fn parse_text(text: &[u8]) -> Result<HashMap<(u32, u32), AesKey>> {
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     let mut keys = HashMap::new();
     for (number, line) in (1u64..).zip(text.split(|&byte| byte == b'\n')) {
@@ -73,7 +73,7 @@ fn parse_text(text: &[u8]) -> Result<HashMap<(u32, u32), Key>> {
 }
 
 /// `id;hex`, or Enterprise Server's `id;version;hex`. What follows the digits is ignored.
-fn parse_line(line: &[u8]) -> Option<((u32, u32), Key)> {
+fn parse_line(line: &[u8]) -> Option<((u32, u32), AesKey)> {
     let (id, rest) = number_field(line)?;
     if let Some(key) = leading_key(rest) {
         return Some(((id, 1), key));
@@ -87,7 +87,7 @@ fn number_field(text: &[u8]) -> Option<(u32, &[u8])> {
     Some((str::from_utf8(&text[..end]).ok()?.parse().ok()?, &text[end + 1..]))
 }
 
-fn leading_key(text: &[u8]) -> Option<Key> {
+fn leading_key(text: &[u8]) -> Option<AesKey> {
     let digits = text.iter().take_while(|byte| byte.is_ascii_hexdigit()).count();
-    Key::from_hex(&text[..digits])
+    AesKey::from_hex(&text[..digits])
 }

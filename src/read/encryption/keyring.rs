@@ -6,7 +6,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use zeroize::{Zeroize, Zeroizing};
 
-use super::Key;
+use super::AesKey;
 use crate::{Error, Result};
 
 const PLUGIN_V1: &[u8] = b"Keyring file version:1.0";
@@ -17,7 +17,7 @@ const MASK: &[u8] = b"*305=Ljt0*!@$Hnm(*-9-w;:";
 const MASTER_KEY_LEN: usize = 32;
 
 /// The entries that could be master keys, by id. Others are counters, or belong to a user.
-pub(super) fn parse(file: &[u8]) -> Result<HashMap<String, Key>> {
+pub(super) fn parse(file: &[u8]) -> Result<HashMap<String, AesKey>> {
     if let Some(rest) = file.strip_prefix(PLUGIN_V1) {
         return parse_records(rest.strip_suffix(END_OF_RECORDS).ok_or_else(damaged)?);
     }
@@ -43,7 +43,7 @@ fn damaged() -> Error {
 }
 
 /// Each record is its size, four lengths, and then the id, the type, the user and the key.
-fn parse_records(mut records: &[u8]) -> Result<HashMap<String, Key>> {
+fn parse_records(mut records: &[u8]) -> Result<HashMap<String, AesKey>> {
     let mut keys = HashMap::new();
     while !records.is_empty() {
         let size = take_length(&mut &*records)?;
@@ -60,7 +60,7 @@ fn parse_records(mut records: &[u8]) -> Result<HashMap<String, Key>> {
         if user.is_empty() && masked.len() == MASTER_KEY_LEN {
             let unmasked = masked.iter().zip(MASK.iter().cycle()).map(|(byte, mask)| byte ^ mask);
             let key = Zeroizing::new(Vec::from_iter(unmasked));
-            keys.insert(String::from_utf8_lossy(id).into(), Key::new(&key)?);
+            keys.insert(String::from_utf8_lossy(id).into(), AesKey::new(&key)?);
         }
     }
     Ok(keys)
@@ -72,7 +72,7 @@ fn take_length(bytes: &mut &[u8]) -> Result<usize> {
     u64::from_le_bytes(*length).try_into().map_err(|_| damaged())
 }
 
-fn parse_component(text: &[u8]) -> Result<HashMap<String, Key>> {
+fn parse_component(text: &[u8]) -> Result<HashMap<String, AesKey>> {
     let mut document: Value = serde_json::from_slice(text).map_err(|_| damaged())?;
     let Some(elements) = document.get_mut("elements").and_then(Value::as_array_mut) else {
         return Err(Error::invalid(
@@ -83,7 +83,7 @@ fn parse_component(text: &[u8]) -> Result<HashMap<String, Key>> {
     let mut keys = HashMap::new();
     for element in elements {
         let Some(Value::String(digits)) = element.get_mut("data") else { continue };
-        let key = Key::from_hex(digits.as_bytes());
+        let key = AesKey::from_hex(digits.as_bytes());
         digits.zeroize();
         let is_servers_own = element["user"].as_str().is_none_or(str::is_empty);
         if let (Some(id), Some(key)) = (element["data_id"].as_str(), key)

@@ -18,9 +18,9 @@ const LARGEST_FILE: u64 = 64 << 20;
 
 /// An AES key. It is wiped when it is dropped, and never printed.
 #[derive(Clone)]
-pub struct Key(Zeroizing<Vec<u8>>);
+pub struct AesKey(Zeroizing<Vec<u8>>);
 
-impl Key {
+impl AesKey {
     /// A copy of these bytes.
     ///
     /// # Errors
@@ -45,9 +45,9 @@ impl Key {
     }
 }
 
-impl fmt::Debug for Key {
+impl fmt::Debug for AesKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Key").finish_non_exhaustive()
+        f.debug_struct("AesKey").finish_non_exhaustive()
     }
 }
 
@@ -82,7 +82,7 @@ impl fmt::Display for KeyId<'_> {
     }
 }
 
-type Lookup = dyn Fn(KeyId<'_>) -> Result<Option<Key>> + Send + Sync;
+type Lookup = dyn Fn(KeyId<'_>) -> Result<Option<AesKey>> + Send + Sync;
 
 /// Where to find the keys of encrypted logs. The sources are asked in the order they were added.
 ///
@@ -151,24 +151,24 @@ impl Keys {
     /// time that an encrypted log is opened, and gives `None` for a key that it lacks.
     ///
     /// ```
-    /// use binlog_codec::read::{Key, KeyId, Keys};
+    /// use binlog_codec::read::{AesKey, KeyId, Keys};
     /// # fn fetch_from_vault(_: &str) -> std::io::Result<Vec<u8>> { Ok(vec![0; 32]) }
     ///
     /// let keys = Keys::new().lookup(|id| match id {
-    ///     KeyId::MySql(name) => Key::new(&fetch_from_vault(name)?).map(Some),
+    ///     KeyId::MySql(name) => AesKey::new(&fetch_from_vault(name)?).map(Some),
     ///     _ => Ok(None),
     /// });
     /// ```
     #[must_use]
     pub fn lookup(
         mut self,
-        find: impl Fn(KeyId<'_>) -> Result<Option<Key>> + Send + Sync + 'static,
+        find: impl Fn(KeyId<'_>) -> Result<Option<AesKey>> + Send + Sync + 'static,
     ) -> Self {
         self.sources.push(Arc::new(find));
         self
     }
 
-    pub(super) fn get(&self, id: KeyId<'_>) -> Result<Key> {
+    pub(super) fn get(&self, id: KeyId<'_>) -> Result<AesKey> {
         for find in &self.sources {
             if let Some(key) = find(id)? {
                 return Ok(key);
@@ -180,15 +180,6 @@ impl Keys {
             format!("the log is encrypted with {id}, and {fault}"),
         ))
     }
-
-    /// For the fuzz targets: parses bytes as each kind of file. It is no part of the API.
-    #[doc(hidden)]
-    pub fn count_in(bytes: &[u8], password: Option<&[u8]>) -> [Result<usize>; 2] {
-        [
-            keyring::parse(bytes).map(|keys| keys.len()),
-            key_file::parse(bytes, password).map(|keys| keys.len()),
-        ]
-    }
 }
 
 impl fmt::Debug for Keys {
@@ -199,7 +190,7 @@ impl fmt::Debug for Keys {
 
 /// The server writes its keyring in place, several times over just as it starts a log with a new
 /// key. So a keyring that was sound before gets a moment to become so again.
-fn reload_keyring(path: &Path) -> Result<HashMap<String, Key>> {
+fn reload_keyring(path: &Path) -> Result<HashMap<String, AesKey>> {
     for _ in 0..10 {
         match load(path, keyring::parse) {
             Ok(keys) => return Ok(keys),

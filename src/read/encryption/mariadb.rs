@@ -9,7 +9,7 @@ use aes::cipher::{
 };
 use aes::{Aes128, Aes192, Aes256};
 
-use super::{Described, Key, KeyId, Keys, format_of};
+use super::{AesKey, Described, KeyId, Keys, format_of};
 use crate::event::{
     CHECKSUM_LEN, Checksum, EventFlags, EventType, HEADER_LEN, RawHeader, StartEncryptionEvent,
     checksum_of,
@@ -219,7 +219,7 @@ enum KeySchedule {
 }
 
 impl Aes {
-    fn new(key: &Key, mode: Mode) -> Option<Self> {
+    fn new(key: &AesKey, mode: Mode) -> Option<Self> {
         let key = key.bytes();
         let schedule = match key.len() {
             16 => KeySchedule::Aes128(Aes128::new_from_slice(key).ok()?.into()),

@@ -8,7 +8,7 @@ mod mysql;
 
 use std::io::Read;
 
-pub use keys::{Key, KeyId, Keys};
+pub use keys::{AesKey, KeyId, Keys};
 
 use super::magic::{self, ENCRYPTED_MAGIC, ENCRYPTION_HEADER_LEN, MAGIC, SIGNATURE_LEN};
 use crate::decode::truncated;
