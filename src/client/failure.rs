@@ -38,6 +38,9 @@ const PASSING_ERRORS: &[u16] = &[
 pub(super) const IF_PURGED: &str = "if logs were purged, read them from a backup or copy the tables \
      again, and raise binlog_expire_logs_seconds";
 
+const TLS_FILES: &str =
+    "certificates have to be X.509 v3, and the key unencrypted and that of ssl-cert";
+
 const KNOWN_PLUGINS: &str =
     "give the account caching_sha2_password, mysql_native_password, ed25519 or parsec";
 
@@ -64,7 +67,9 @@ fn classify(address: &Address, error: mysql::Error) -> (ErrorKind, String) {
             (ErrorKind::Malformed, format!("an event, packet or PEM file is damaged: {error}"))
         }
         CodecError(error) => (ErrorKind::Io, error.to_string()),
-        TlsError(error) => (ErrorKind::InvalidInput, format!("TLS cannot be set up: {error}")),
+        TlsError(error) => {
+            (ErrorKind::InvalidInput, format!("TLS cannot be set up: {error}; {TLS_FILES}"))
+        }
         Driver(error @ (DriverError::ConnectTimeout | DriverError::CouldNotConnect(_))) => {
             (ErrorKind::Io, error.to_string())
         }
