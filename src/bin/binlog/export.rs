@@ -25,7 +25,7 @@ use writers::Writers;
 
 use crate::committed::visit_commits;
 use crate::failure::{Failure, Outcome};
-use crate::input::{Input, SchemaArg, Visitor};
+use crate::input::{Input, SchemaArg, Visitor, hide_follow};
 use crate::output::Sources;
 use crate::parallel::ThreadsArg;
 use crate::select::RowArgs;
@@ -37,6 +37,7 @@ const HELD_MEMORY: usize = 48 << 20;
 const UNDESCRIBED: &str = "strings are binary, and an integer that may be negative is in _unfit";
 
 #[derive(clap::Args)]
+#[command(mut_arg("follow", hide_follow))]
 #[command(mut_arg("threads", |threads| threads.help("Write files on this many threads")))]
 pub(crate) struct Args {
     /// The folder for <db>/<table>/*.parquet
