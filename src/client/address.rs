@@ -68,7 +68,8 @@ impl Address {
             _ => return Err(invalid("ssl-cert and ssl-key go together")),
         };
         let ssl_mode = mode.unwrap_or(match (&ca, &identity) {
-            (Some(_), _) => SslMode::VerifyCa,
+            // The client crate also trusts the public CAs, so only the name proves who it is.
+            (Some(_), _) => SslMode::VerifyIdentity,
             (None, Some(_)) => SslMode::Required,
             (None, None) => SslMode::Preferred,
         });

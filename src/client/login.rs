@@ -4,6 +4,7 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
 use mysql::{Conn, DriverError, OptsBuilder};
+use rustls::CertificateError::{NotValidForName, NotValidForNameContext};
 use rustls::crypto::{CryptoProvider, ring};
 
 use super::address::{Address, SslMode};
@@ -30,9 +31,7 @@ pub(super) fn log_in(address: &Address, timeout: Duration) -> Result<Conn> {
         connected => connected,
     };
     connected.map_err(|error| match tls_refusal(&error) {
-        Some(cause) => {
-            Error::new(ErrorKind::Server, format!("the server at {address}: TLS failed: {cause}"))
-        }
+        Some(cause) => explain_tls(address, cause),
         None => explain(address, error),
     })
 }
@@ -56,6 +55,17 @@ fn lacks_tls(error: &mysql::Error) -> bool {
 /// Why the two sides cannot agree on TLS. Trying again would not help.
 fn tls_refusal(error: &mysql::Error) -> Option<&rustls::Error> {
     link_error(error)?.get_ref()?.downcast_ref()
+}
+
+fn explain_tls(address: &Address, cause: &rustls::Error) -> Error {
+    let remedy = match cause {
+        rustls::Error::InvalidCertificate(NotValidForName | NotValidForNameContext { .. }) => {
+            "; a certificate that the server made itself has no host name, and needs the weaker \
+             ssl-mode=verify_ca, which also lets any publicly issued one pass"
+        }
+        _ => "",
+    };
+    Error::new(ErrorKind::Server, format!("the server at {address}: TLS failed: {cause}{remedy}"))
 }
 
 /// The client crate tries only a name's first address, unless it has one of its own to bind to. So

@@ -45,7 +45,7 @@ use crate::stream::Backup;
 /// |---|---|
 /// | `socket=PATH` | A Unix socket, in place of the host |
 /// | `ssl-mode=MODE` | `disabled`, `preferred` (the default), `required`, `verify_ca` or `verify_identity` |
-/// | `ssl-ca=PATH` | A CA to trust beside the public ones. The default mode is then `verify_ca`. |
+/// | `ssl-ca=PATH` | A CA to trust beside the public ones. The default mode is then `verify_identity`. |
 /// | `ssl-cert=PATH`, `ssl-key=PATH` | The client's certificate and key. The default mode is then at least `required`. |
 ///
 /// The account needs `REPLICATION SLAVE` and `REPLICATION CLIENT`.

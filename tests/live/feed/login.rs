@@ -108,11 +108,18 @@ fn check_certificates(server: &Server, certificates: &Certificates) {
     let trusting = |name| format!("{identity}&ssl-ca={}", certificates.path(name));
 
     assert_eq!(read(&identity).unwrap(), [7]);
-    assert_eq!(read(&(trusting("ca.pem") + "&ssl-mode=verify_identity")).unwrap(), [7]);
+    assert_eq!(read(&trusting("ca.pem")).unwrap(), [7]);
     assert_refused(read("ssl-mode=required"), ErrorKind::Server, "error 1045");
     assert_refused(read(&certificates.identity("stranger")), ErrorKind::Server, "error 1045");
     assert_refused(read(&trusting("stranger.pem")), ErrorKind::Server, "TLS failed");
     assert_refused(read(&certificates.identity("none")), ErrorKind::InvalidInput, "in ssl-cert");
+
+    // The server's certificate does not have this name.
+    let by_name =
+        format!("mysql://holder@localhost:{}?{}", server.port.unwrap(), trusting("ca.pem"));
+    let read_url = |url: &str| all_inserted(Client::new(url)?.with_following(false).feed(None)?);
+    assert_refused(read_url(&by_name), ErrorKind::Server, "ssl-mode=verify_ca");
+    assert_eq!(read_url(&(by_name + "&ssl-mode=verify_ca")).unwrap(), [7]);
 
     // This account could log in with no TLS, which would hide the mistake.
     let mismatched = identity.replace("client.key", "stranger.key");
