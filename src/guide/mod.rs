@@ -10,7 +10,6 @@
 //! | Path | Has |
 //! |---|---|
 //! | `docs/performance.md` | Measured speed and memory, and how to repeat the measurements |
-//! | `docs/fuzzing.md` | Fuzzing your own code, and this crate |
 //! | `docs/design.md` | The layers of the crate, and the reasons for its design |
 //! | `examples/consumers` | A mirror in SQLite and an async consumer, with their own dependencies |
 //! | `tests/replica/records` | What real replicas did with each pair of column types |
@@ -35,6 +34,9 @@ pages! {
     #[cfg(any(not(doctest), all(feature = "client", feature = "serde")))]
     feed: "feed.md",
     from_mysql_common: "from-mysql-common.md",
+    // Its one program needs a fuzzer.
+    #[cfg(not(doctest))]
+    fuzzing: "fuzzing.md",
     incident: "incident.md",
     inputs: "inputs.md",
     inspecting: "inspecting.md",
