@@ -16,13 +16,17 @@ const PAGES: &[&str] = &[
     "charsets",
     "command-line",
     "encryption",
+    "feed",
     "incident",
     "inputs",
     "inspecting",
     "limits",
     "replay",
     "replica",
+    "schemas",
     "supported",
+    "transactions",
+    "writing",
 ];
 /// Printed before each example's output.
 const SEPARATOR: &str = "=====";
