@@ -29,12 +29,12 @@ pub(crate) fn client_for(url: &str) -> Outcome<Client> {
     })
 }
 
-/// Messages call each log `mysql://NAME`.
+/// Messages call each log `mysql:/NAME`. A second slash would be lost in naming the next log.
 pub(super) fn open(client: &Client) -> Outcome<Logs> {
     let mut paths = Vec::new();
     let mut logs = HashMap::new();
     for log in client.logs()? {
-        let path = PathBuf::from(format!("mysql://{}", log.name()));
+        let path = PathBuf::from(format!("mysql:/{}", log.name()));
         paths.push(path.clone());
         logs.insert(path, log);
     }
