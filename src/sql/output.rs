@@ -7,6 +7,9 @@ use crate::spool::Spool;
 use crate::wire::Put;
 
 const WRITE_SIZE: usize = 64 << 10;
+/// Up to this size a write ends with a transaction. Standard output searches each write backwards
+/// for a line's end, which takes long if it is cut inside a line of base64.
+const LARGEST_WRITE: usize = 1 << 20;
 
 /// Unlike a `BufWriter`, it writes nothing when it is dropped.
 #[derive(Debug)]
@@ -25,10 +28,11 @@ impl<W: Write> Output<W> {
     pub(super) fn release(&mut self, text: &mut Spool) -> Result<()> {
         let released = text.for_each_piece(|piece| {
             self.buffer.put(piece);
-            if self.buffer.len() >= WRITE_SIZE { self.drain() } else { Ok(()) }
+            if self.buffer.len() >= LARGEST_WRITE { self.drain() } else { Ok(()) }
         });
         text.clear();
-        released
+        released?;
+        if self.buffer.len() >= WRITE_SIZE { self.drain() } else { Ok(()) }
     }
 
     pub(super) fn flush(&mut self) -> Result<()> {
