@@ -1,5 +1,6 @@
 //! Inputs that the fuzz targets found, with what they must give.
 
+use binlog_codec::catalog::Catalog;
 use binlog_codec::event::{Checksum, EventType, Format, TableMapEvent, UnknownEvent};
 use binlog_codec::table::{Schema, TableDef};
 use binlog_codec::{Decoder, Encoder, ErrorKind, Event, Reader, Server};
@@ -45,4 +46,12 @@ fn an_encrypted_log_is_recognised_when_its_first_bytes_come_apart() {
     });
     assert_eq!(kinds[..3], [ErrorKind::Truncated; 3]);
     assert_eq!(kinds[3], ErrorKind::Encrypted);
+}
+
+#[test]
+fn a_table_that_a_dump_only_drops_leaves_nothing_in_the_stored_catalog() {
+    let stored = |dump: &str| Catalog::read(dump.as_bytes()).unwrap().to_json();
+    let with_drop = stored("USE d; DROP TABLE IF EXISTS gone; CREATE TABLE t (a INT);");
+    assert_eq!(with_drop, stored("USE d; CREATE TABLE t (a INT);"));
+    assert_eq!(Catalog::from_json(&with_drop).unwrap().to_json(), with_drop);
 }

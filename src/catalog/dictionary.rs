@@ -136,6 +136,10 @@ impl Dictionary {
         self.has_all_databases = true;
         for database in self.databases.values_mut() {
             database.has_all_tables = true;
+            // As in `set`, it now goes without saying that a table is absent.
+            let listed = database.tables.len();
+            database.tables.retain(|entry| !entry.is_absent());
+            self.size -= (listed - database.tables.len()) * Entry::Absent.size();
         }
     }
 

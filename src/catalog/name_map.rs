@@ -39,6 +39,10 @@ impl<V> NameMap<V> {
         self.entries.remove(&key(name))
     }
 
+    pub(super) fn retain(&mut self, keep: impl Fn(&V) -> bool) {
+        self.entries.retain(|_, value| keep(value));
+    }
+
     /// The entries that have this name in any letter case.
     pub(super) fn spellings(&self, name: &str) -> impl Iterator<Item = (&str, &V)> + use<'_, V> {
         let folded = name.to_lowercase();
