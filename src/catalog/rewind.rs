@@ -177,6 +177,9 @@ impl Rewind<'_> {
             // MariaDB's OR REPLACE may have found a table there.
             Step::CreateTable(name, _) | Step::Forget(name, _) => self.forget(name),
             Step::CreateView(_) | Step::Drop(_, Object::View) => {}
+            // Only MariaDB has sequences, and its logs show each creation. So a table that is
+            // still there was passed over.
+            Step::Drop(name, Object::Sequence) if is_conditional && self.has_table(name) => {}
             // A table that is there now may be a new one, from `CREATE TABLE IF NOT EXISTS`.
             Step::Drop(name, _) => self.forget(name),
             Step::AlterTable(name, clauses) => {
@@ -202,6 +205,11 @@ impl Rewind<'_> {
                 self.dictionary.set(&old, moved);
             }
         }
+    }
+
+    fn has_table(&self, name: &TableName) -> bool {
+        let Found::At(name) = self.dictionary.find(name, false) else { return false };
+        self.dictionary.get(&name).definition().is_some()
     }
 
     fn forget(&mut self, name: &TableName) {

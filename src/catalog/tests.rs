@@ -263,6 +263,27 @@ fn going_back_a_dropped_table_is_not_the_one_that_took_its_name() {
 }
 
 #[test]
+fn going_back_keeps_a_table_that_drop_sequence_passed_over() {
+    let drop = "DROP SEQUENCE IF EXISTS t";
+    for (statements, expected) in
+        [(&[drop][..], "id"), (&[drop, "CREATE TABLE IF NOT EXISTS t (id INT)"], "@1")]
+    {
+        let mut history = History::new();
+        history.push(&Event::new(FormatDescriptionEvent::new(MARIADB, Checksum::CRC32)));
+        for sql in statements {
+            history.push(&query(sql));
+        }
+        let today = Catalog::read(&b"CREATE TABLE d.t (id INT)"[..]).unwrap();
+        let mut catalog = today.rewound(&history);
+        assert_eq!(names(&mut catalog, MARIADB, &["INT"]), expected, "{statements:?}");
+        for sql in statements {
+            catalog.apply(&query(sql));
+        }
+        assert_eq!(names(&mut catalog, MARIADB, &["INT"]), "id", "{statements:?}");
+    }
+}
+
+#[test]
 fn every_form_of_a_schema_gives_the_same_table() {
     let create =
         "CREATE TABLE `t` (\n  `id` int NOT NULL,\n  `e` enum('a\\\\b'),\n  PRIMARY KEY (`id`)\n)";
