@@ -105,6 +105,12 @@ impl Dictionary {
         unplaced.map_or(Entry::Unknown, |entry| entry.clone().renamed(name))
     }
 
+    /// The definition that this name leads to, unless that depends on the server's letter case.
+    pub(super) fn definition_of(&self, name: &TableName) -> Option<Arc<Definition>> {
+        let Found::At(name) = self.find(name, false) else { return None };
+        self.get(&name).definition().cloned()
+    }
+
     pub(super) fn set(&mut self, name: &TableName, entry: Entry) {
         let database = self.database_mut(&name.database);
         let goes_without_saying = database.has_all_tables || database.tables.len() > MOST_ABSENT;

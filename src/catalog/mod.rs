@@ -105,10 +105,7 @@ impl Catalog {
 
     /// The definition of a table or a sequence, if it is known.
     pub fn table(&self, database: &str, table: &str) -> Option<Arc<TableDef>> {
-        let Found::At(name) = self.dictionary.find(&TableName::new(database, table), false) else {
-            return None;
-        };
-        Some(self.dictionary.get(&name).definition()?.table.clone())
+        Some(self.dictionary.definition_of(&TableName::new(database, table))?.table.clone())
     }
 
     /// The known tables and sequences as they are now.

@@ -179,7 +179,8 @@ impl Rewind<'_> {
             Step::CreateView(_) | Step::Drop(_, Object::View) => {}
             // Only MariaDB has sequences, and its logs show each creation. So a table that is
             // still there was passed over.
-            Step::Drop(name, Object::Sequence) if is_conditional && self.has_table(name) => {}
+            Step::Drop(name, Object::Sequence)
+                if is_conditional && self.dictionary.definition_of(name).is_some() => {}
             // A table that is there now may be a new one, from `CREATE TABLE IF NOT EXISTS`.
             Step::Drop(name, _) => self.forget(name),
             Step::AlterTable(name, clauses) => {
@@ -205,11 +206,6 @@ impl Rewind<'_> {
                 self.dictionary.set(&old, moved);
             }
         }
-    }
-
-    fn has_table(&self, name: &TableName) -> bool {
-        let Found::At(name) = self.dictionary.find(name, false) else { return false };
-        self.dictionary.get(&name).definition().is_some()
     }
 
     fn forget(&mut self, name: &TableName) {
